@@ -1,0 +1,57 @@
+"""Keeps freed memory blocks for reuse, since fresh memory is far slower than the kernels."""
+
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+Block = TypeVar("Block")
+
+
+def block_size(nbytes: int, smallest: int) -> int:
+    """Round up by at most an eighth, so that similar sizes share blocks."""
+    step = max(smallest, 1 << max(nbytes.bit_length() - 4, 0))
+    return max(-(-nbytes // step), 1) * step
+
+
+class Pool(Generic[Block]):
+    """Holds at most `limit` idle bytes, and drops the least recently used sizes first."""
+
+    def __init__(self, create: Callable[[int], Block], limit: int) -> None:
+        self._create = create
+        self._limit = limit
+        self._idle: dict[int, list[Block]] = {}
+        self.idle_bytes = 0
+        # `give_back` runs in finalisers, possibly inside another call here, so whoever finds the
+        # lock taken goes past the pool.
+        self._busy = threading.Lock()
+
+    def take(self, size: int) -> Block:
+        if not self._busy.locked():
+            with self._busy:
+                if size in self._idle:
+                    return self._remove(size)
+        try:
+            return self._create(size)
+        except MemoryError:
+            self.clear()
+            return self._create(size)
+
+    def give_back(self, size: int, block: Block) -> None:
+        if size <= self._limit and not self._busy.locked():
+            with self._busy:
+                self._idle[size] = blocks = self._idle.pop(size, [])
+                blocks.append(block)
+                self.idle_bytes += size
+                while self.idle_bytes > self._limit:
+                    self._remove(next(iter(self._idle)))
+
+    def clear(self) -> None:
+        with self._busy:
+            self._idle, self.idle_bytes = {}, 0
+
+    def _remove(self, size: int) -> Block:
+        block = self._idle[size].pop()
+        if not self._idle[size]:
+            del self._idle[size]
+        self.idle_bytes -= size
+        return block

@@ -1,0 +1,81 @@
+"""A finished kernel, as a renderer receives it, and the hardware it is written for.
+
+A kernel is a flat list of instructions in execution order. `loop` and `when` open a block that
+`end` closes. Types are bool, the eight integers, float32 and float64.
+
+| op | args | attribute | meaning |
+|---|---|---|---|
+| constant | | Python number | exactly representable in the dtype; may be inf or NaN |
+| parameter | | position | a number given at launch |
+| group, thread, lane | | | int32 index of the group, of the thread in it, of the SIMD lane |
+| add sub mul neg abs | | | integers wrap; floats round once, as IEEE 754 says |
+| div | a, b | | floats: IEEE. Integers: truncates; b is not 0, and the quotient fits |
+| rem | a, b | | integers only, with the sign of a; the same conditions |
+| min max | a, b | | integers only |
+| sqrt floor ceil trunc rint | a | | floats, IEEE; rint breaks ties to even |
+| fma | a, b, c | | a * b + c; rounds once if `Target.exact_fma`, else once or twice |
+| and or xor not | | | bitwise on integers, logical on bool |
+| shl shr | a, count | | same dtype; 0 <= count < bits; shr keeps the sign of signed types |
+| popcount | a | | uint32 |
+| lt le eq | a, b | | bool; false if either is NaN |
+| select | condition, a, b | | passes the bits of a or b through |
+| cast | a | | integers wrap; to bool is a != 0; an out-of-range float gives some integer |
+| bitcast | a | | between types of the same width |
+| native | operands | name | a C math function that is in `Target.native_math` |
+| spread | a | | a in every lane |
+| first_lane, any_lane | a | | lane 0 of a; whether a is true in some lane |
+| swap_lanes | a | distance | lane i takes lane i ^ distance |
+| load | index | Memory | one element for each lane |
+| store | index, a, [active] | Memory | the same; only the first `active` lanes write |
+| load_run | start, [active] | Memory, parts | lane i reads `parts` elements from start + i * parts |
+| part | load_run | position | one of those elements |
+| store_run | start, [active], *parts | Memory, parts | the inverse of load_run |
+| atomic | index, a | Memory, name | add, max or or on int32 or uint32; gives the old value |
+| barrier | | | the group's threads wait and see each other's shared memory |
+| variable | initial | | a mutable cell |
+| get, set | variable, [a] | | read or write it |
+| loop | start, stop, step | | step > 0; the instruction's value is the counter |
+| when | condition | | |
+
+A run has 1, 2 or 4 parts. On a GPU it is one wide access, so `start` is a multiple of `parts`
+and the memory is aligned to the run. Lanes past `active` touch no memory and load as zero; targets
+with one lane never see `active` or the lane instructions. Nothing may be folded, contracted or
+re-associated in a way that changes a result.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from array_api_frame._base.dtypes import DType
+
+if TYPE_CHECKING:
+    from array_api_frame._language.builder import Memory
+    from array_api_frame._language.values import Value
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """What generated code may assume about a device."""
+
+    simd: bool  # A group is one thread with vector lanes (CPU), not many threads with one (GPU).
+    missing_dtypes: frozenset[DType] = frozenset()  # Kernels may not use these either.
+    exact_fma: bool = True
+    native_math: frozenset[str] = frozenset()  # Within 4 ULP for float32 and float64.
+    max_buffers: int = 32
+    max_shared_bytes: int = 16384
+    max_loop_rounds: int = 2**31 - 1  # Summed over all loops that one thread runs.
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Instructions that run once for each thread of each group of a launch."""
+
+    name: str
+    lanes: int
+    group_size: int
+    buffers: tuple[Memory, ...]  # Given at launch, in this order.
+    local_memory: tuple[Memory, ...]  # Shared memory and constant tables.
+    parameters: tuple[DType, ...]
+    instructions: tuple[Value, ...]

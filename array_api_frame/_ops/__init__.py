@@ -1,0 +1,1 @@
+"""The op table: each elementwise operation and each reduction, written once."""

@@ -1,0 +1,52 @@
+"""Turns LLVM IR into machine code for this processor, and loads it into the process."""
+
+import itertools
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+
+class Compiler:
+    """Compiles for a processor, by default the one that runs us."""
+
+    def __init__(
+        self, triple: str | None = None, processor: str | None = None, features: str | None = None
+    ) -> None:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        self.triple = triple or llvm.get_process_triple()
+        self.processor = processor or llvm.get_host_cpu_name()
+        features = llvm.get_host_cpu_features().flatten() if features is None else features
+        enabled = {name[1:] for name in features.split(",") if name.startswith("+")}
+        self.fast_masks = {"avx512bw", "avx512vl"} <= enabled
+        self.identity = f"llvmlite {llvmlite.__version__} {self.triple} {self.processor} {features}"
+        self._machine = llvm.Target.from_triple(self.triple).create_target_machine(
+            cpu=self.processor, features=features, opt=2, reloc="pic", codemodel="small", jit=True
+        )
+        self._passes = llvm.create_new_module_pass_manager()
+        self._passes.add_sroa_pass()
+        self._passes.add_loop_rotate_pass()
+        self._pipeline = llvm.create_pass_builder(
+            self._machine, llvm.create_pipeline_tuning_options(speed_level=2)
+        )
+        self._linker: Any = None
+        self._library_numbers = itertools.count()
+
+    def compile(self, source: str) -> bytes:
+        # A context of its own frees the module's types and constants with it.
+        with llvm.create_context() as context, llvm.parse_assembly(source, context) as module:
+            module.triple = self.triple
+            module.data_layout = str(self._machine.target_data)
+            module.verify()
+            self._passes.run(module, self._pipeline)
+            return bytes(self._machine.emit_object(module))
+
+    def link(self, binary: bytes, *symbols: str) -> Any:
+        """Return a mapping from symbols to addresses; the code is unloaded when it is dropped."""
+        if self._linker is None:
+            self._linker = llvm.create_lljit_compiler(self._machine)
+        library = llvm.JITLibraryBuilder().add_object_img(binary).add_current_process()
+        for symbol in symbols:
+            library.export_symbol(symbol)
+        return library.link(self._linker, f"library{next(self._library_numbers)}")

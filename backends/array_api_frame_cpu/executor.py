@@ -1,0 +1,102 @@
+"""Runs kernels on the host's cores. Every call is finished when it returns."""
+
+from __future__ import annotations
+
+import os
+import platform
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from array_api_frame.backend import (
+    Buffer,
+    DType,
+    Executor,
+    HostArray,
+    Kernel,
+    Launch,
+    Layout,
+    Target,
+    setting,
+)
+from array_api_frame_cpu import memory, render, workers
+
+if TYPE_CHECKING:
+    from array_api_frame_cpu.compiler import Compiler
+
+
+def _thread_count() -> int:
+    asked = setting("THREADS")
+    if asked:
+        if not asked.isdecimal() or not 1 <= int(asked) <= 4096:
+            raise ValueError(f"ARRAY_API_FRAME_THREADS is {asked!r}; set it to 1 to 4096")
+        return int(asked)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # joblib and Dask give each of their workers a share of the cores through this variable.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores or 1, int(share)) if share.isdecimal() and int(share) else cores or 1
+
+
+class CpuExecutor(Executor):
+    dlpack_device = (1, 0)
+
+    def __init__(self) -> None:
+        self.threads = _thread_count()
+        self.description = f"{platform.machine()}, {self.threads} threads"
+        # Without the instruction, LLVM calls the C library's fma, which is slow but exact.
+        self.target = Target(simd=True)
+
+    @cached_property
+    def _compiler(self) -> Compiler:
+        from array_api_frame_cpu.compiler import Compiler  # Importing LLVM takes 0.1 s.
+
+        return Compiler()
+
+    @cached_property
+    def _workers(self) -> workers.Workers:
+        binary = self._compiler.compile(workers.source(self._compiler.triple))
+        return workers.Workers(self._compiler.link(binary, "run", "help"), self.threads)
+
+    @property
+    def compiler(self) -> str:  # type: ignore[override]
+        return self._compiler.identity
+
+    def allocate(self, nbytes: int) -> memory.PooledBuffer:
+        return memory.PooledBuffer(nbytes)
+
+    def upload(self, data: HostArray) -> Buffer:
+        buffer = self.allocate(data.size)
+        buffer.bytes[: data.size] = data
+        return buffer
+
+    def download(self, buffer: Any, start: int, nbytes: int) -> HostArray:
+        return self.export(buffer, np.dtype("uint8"), Layout((nbytes,), (1,), start), None).copy()
+
+    def render(self, kernel: Kernel) -> str:
+        return render.render(kernel, fast_masks=self._compiler.fast_masks)
+
+    def compile(self, source: str) -> bytes:
+        return self._compiler.compile(source)
+
+    def load(self, kernel: Kernel, source: str, binary: bytes | None) -> Launch:
+        library = self._compiler.link(binary or self.compile(source), "kernel")
+        pack, run = render.argument_format(kernel).pack, self._workers.run
+
+        def launch(groups: int, buffers: Sequence[Any], numbers: Sequence[int | float]) -> None:
+            run(library["kernel"], pack(*[buffer.address for buffer in buffers], *numbers), groups)
+
+        return launch
+
+    def synchronize(self) -> None:
+        """Nothing is ever queued."""
+
+    def release_memory(self) -> None:
+        memory.pool.clear()
+
+    def export(self, buffer: Any, dtype: DType, layout: Layout, owner: object) -> HostArray:
+        return memory.export(buffer, dtype, layout, owner)
+
+    def adopt(self, native: Any) -> tuple[Buffer, Layout]:
+        return memory.adopt(native)

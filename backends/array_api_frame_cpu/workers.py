@@ -1,0 +1,139 @@
+"""Shares the groups of a launch among threads.
+
+The hand-over is generated code, so a launch is one call that releases the GIL and cannot be
+interrupted half-way. After a launch the helpers watch for the next one briefly, then sleep.
+"""
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+_IDLE_CHECKS = 6000  # About 0.1 ms.
+
+# A job is the kernel, its arguments, the number of groups and the next group to claim. The board
+# holds the open job and the number of helpers inside it.
+SOURCE = """
+%job = type {{ ptr, ptr, i64, i64 }}
+
+define private void @drain(ptr %job) nounwind {{
+  %whole = load %job, ptr %job
+  %kernel = extractvalue %job %whole, 0
+  %arguments = extractvalue %job %whole, 1
+  %groups = extractvalue %job %whole, 2
+  %next = getelementptr %job, ptr %job, i32 0, i32 3
+  br label %claim
+claim:
+  %group = atomicrmw add ptr %next, i64 1 monotonic
+  %left = icmp slt i64 %group, %groups
+  br i1 %left, label %work, label %done
+work:
+  %number = trunc i64 %group to i32
+  call void %kernel(ptr %arguments, i32 %number)
+  br label %claim
+done:
+  ret void
+}}
+
+define void @run(ptr %board, ptr %kernel, ptr %arguments, i64 %groups) nounwind {{
+  %job = alloca %job
+  %a = insertvalue %job zeroinitializer, ptr %kernel, 0
+  %b = insertvalue %job %a, ptr %arguments, 1
+  %c = insertvalue %job %b, i64 %groups, 2
+  store %job %c, ptr %job
+  %inside = getelementptr i64, ptr %board, i64 1
+  store atomic ptr %job, ptr %board seq_cst, align 8
+  call void @drain(ptr %job)
+  store atomic ptr null, ptr %board seq_cst, align 8
+  br label %wait
+wait:
+  %helpers = load atomic i64, ptr %inside seq_cst, align 8
+  %busy = icmp ne i64 %helpers, 0
+  br i1 %busy, label %relax, label %done
+relax:
+  {pause}
+  br label %wait
+done:
+  ret void
+}}
+
+define void @help(ptr %board) nounwind {{
+entry:
+  %inside = getelementptr i64, ptr %board, i64 1
+  br label %watch
+watch:
+  %idle = phi i64 [0, %entry], [0, %leave], [%longer, %relax]
+  %posted = load atomic ptr, ptr %board seq_cst, align 8
+  %open = icmp ne ptr %posted, null
+  br i1 %open, label %enter, label %relax
+enter:
+  atomicrmw add ptr %inside, i64 1 seq_cst
+  %job = load atomic ptr, ptr %board seq_cst, align 8
+  %still = icmp ne ptr %job, null
+  br i1 %still, label %work, label %leave
+work:
+  call void @drain(ptr %job)
+  br label %leave
+leave:
+  atomicrmw sub ptr %inside, i64 1 seq_cst
+  {pause}
+  br label %watch
+relax:
+  {pause}
+  %longer = add i64 %idle, 1
+  %patient = icmp slt i64 %longer, {idle_checks}
+  br i1 %patient, label %watch, label %done
+done:
+  ret void
+}}
+"""
+
+
+def source(triple: str) -> str:
+    pause = "call void @llvm.x86.sse2.pause()" if triple.startswith("x86") else ""
+    return SOURCE.format(pause=pause, idle_checks=_IDLE_CHECKS)
+
+
+class Workers:
+    """The helper threads of one process. They start when a launch first has work for them."""
+
+    def __init__(self, library: Any, threads: int) -> None:
+        self.threads = threads
+        pointer = ctypes.c_void_p
+        self._run = ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p, ctypes.c_int64)(
+            library["run"]
+        )
+        self._help: Callable[..., None] = ctypes.CFUNCTYPE(None, pointer)(library["help"])
+        self._library = library
+        library.detach()  # Helpers may be inside it while the interpreter exits.
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._board = (ctypes.c_int64 * 2)()
+        self._board_address = ctypes.addressof(self._board)
+        self._started = 0
+        self._asleep: list[threading.Lock] = []
+
+    def run(self, kernel: int, arguments: bytes, groups: int) -> None:
+        if groups > 1 and (self._asleep or self._started < self.threads - 1):
+            self._wake(min(groups, self.threads) - 1)
+        self._run(self._board_address, kernel, arguments, groups)
+
+    def _wake(self, wanted: int) -> None:
+        while self._started - len(self._asleep) < wanted:
+            if self._asleep:
+                self._asleep.pop().release()
+            else:
+                self._started += 1
+                threading.Thread(target=self._serve, name="array_api_frame", daemon=True).start()
+
+    def _serve(self) -> None:
+        board, bed = self._board, threading.Lock()
+        bed.acquire()
+        while True:
+            self._help(board)
+            self._asleep.append(bed)
+            bed.acquire()
