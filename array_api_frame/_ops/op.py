@@ -22,8 +22,9 @@ class Op:
     # The NumPy kind letters that it computes in. Without "b", "i" or "u" but with "f", such
     # operands become floats. Any other kind is a TypeError.
     kinds: str
-    # The result's dtype, if it is not the common one: "bool", or the "real" part's.
-    result: Literal["common", "bool", "real"] | DType = "common"
+    # The result's dtype, if it is not the common one: "bool", the "real" part's, or the
+    # "complex" dtype with such parts.
+    result: Literal["common", "bool", "real", "complex"] | DType = "common"
     # The same operation on NumPy arrays and scalars, called as `host(*operands, out=...)`, for the
     # kinds in `host_kinds` (default: all). It returns a new array, and never raises for a value.
     host: Callable[..., Any] | None = None
@@ -32,6 +33,7 @@ class Op:
     exact_kinds: str = ""
     cost: int = 1  # Roughly, the instructions that one real element takes.
     conditions: int = 0  # This many leading operands are cast to bool and left out of promotion.
+    takes_dtype: bool = False  # `body` must tell halves from float32, so it also gets `dtype=`.
 
     def __repr__(self) -> str:
         return self.name

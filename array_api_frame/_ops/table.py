@@ -1,0 +1,105 @@
+"""One record for each elementwise operation."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from array_api_frame._language import Value
+from array_api_frame._ops import arithmetic, comparisons, elements, floats, hosts, integers, modulo
+from array_api_frame._ops.arithmetic import by_kind
+from array_api_frame._ops.elements import Complex, Element
+from array_api_frame._ops.op import Op
+
+_ALL = "biufc"
+_NUMERIC = "iufc"
+_ORDERED_EXACTLY = _ALL if hosts.ties_go_to_second_operand() else "biuc"
+
+
+def _exact(
+    name: str, body: Callable[..., Element], kinds: str, host: Callable[..., Any], **rest: Any
+) -> Op:
+    """Define an operation on which NumPy and the kernels agree for every kind."""
+    return Op(name, body, kinds, host=host, exact_kinds=kinds, **rest)
+
+
+def _test(name: str, body: Callable[..., Element], kinds: str = _ALL) -> Op:
+    return _exact(name, body, kinds, getattr(np, name), result="bool")
+
+
+def _logical(name: str, body: Callable[..., Value]) -> Op:
+    return _test(name, lambda *xs: body(*map(comparisons.is_true, xs)))
+
+
+ADD = _exact("add", arithmetic.add, _ALL, np.add)
+SUBTRACT = _exact("subtract", arithmetic.subtract, _NUMERIC, np.subtract)
+NEGATIVE = _exact("negative", arithmetic.negative, _NUMERIC, np.negative)
+POSITIVE = _exact("positive", arithmetic.identity, _NUMERIC, np.positive)
+MULTIPLY = Op("multiply", arithmetic.multiply, _ALL, host=np.multiply, exact_kinds="biuf")
+SQUARE = Op("square", arithmetic.square, _NUMERIC, host=np.square, exact_kinds="iuf")
+DIVIDE = Op("divide", arithmetic.divide, "fc", host=np.divide, exact_kinds="f", cost=4)
+RECIPROCAL = Op(
+    "reciprocal", arithmetic.reciprocal, "fc", host=np.reciprocal, exact_kinds="f", cost=4
+)
+FLOOR_DIVIDE = _exact(
+    "floor_divide",
+    by_kind(iu=integers.floor_divide, f=modulo.floor_divide),
+    "iuf",
+    hosts.floor_divide,
+    cost=25,
+)
+REMAINDER = _exact(
+    "remainder", by_kind(iu=integers.remainder, f=modulo.remainder), "iuf", np.remainder, cost=16
+)
+POW = Op("pow", by_kind(iu=integers.power), "iu", host=hosts.power, exact_kinds="iu", cost=60)
+SQRT = Op("sqrt", by_kind(f=Value.sqrt), "f", host=np.sqrt, exact_kinds="f", cost=4)
+ABS = Op(
+    "abs",
+    by_kind(bu=arithmetic.identity, fi=abs, c=lambda z: (z.real * z.real + z.imag * z.imag).sqrt()),
+    _ALL,
+    result="real",
+    host=np.absolute,
+    exact_kinds="biuf",
+)
+SIGN = Op("sign", by_kind(iuf=arithmetic.sign), "iuf", host=np.sign, exact_kinds="iuf", cost=3)
+
+CEIL = _exact("ceil", arithmetic.rounding(Value.ceil), "biuf", np.ceil)
+FLOOR = _exact("floor", arithmetic.rounding(Value.floor), "biuf", np.floor)
+TRUNC = _exact("trunc", arithmetic.rounding(Value.trunc), "biuf", np.trunc)
+ROUND = _exact("round", arithmetic.rounding(Value.rint), _ALL, hosts.round_)
+COPYSIGN = _exact("copysign", floats.copysign, "f", np.copysign)
+NEXTAFTER = _exact("nextafter", arithmetic.nextafter, "f", np.nextafter, takes_dtype=True, cost=12)
+
+REAL = _exact("real", arithmetic.real, _ALL, hosts.real, result="real")
+IMAG = _exact("imag", arithmetic.imag, _ALL, hosts.imag, result="real")
+CONJ = _exact("conj", arithmetic.conj, _ALL, hosts.conj)
+COMPLEX = _exact("complex", Complex, "f", hosts.make_complex, result="complex")
+
+EQUAL = _test("equal", comparisons.equal)
+NOT_EQUAL = _test("not_equal", comparisons.not_equal)
+LESS = _test("less", comparisons.less)
+LESS_EQUAL = _test("less_equal", comparisons.less_equal)
+GREATER = _test("greater", comparisons.greater)
+GREATER_EQUAL = _test("greater_equal", comparisons.greater_equal)
+ISFINITE = _test("isfinite", comparisons.isfinite)
+ISINF = _test("isinf", comparisons.isinf)
+ISNAN = _test("isnan", comparisons.isnan)
+SIGNBIT = _test("signbit", floats.signbit, "f")
+
+WHERE = _exact("where", elements.select, _ALL, hosts.where, conditions=1)
+MAXIMUM = Op("maximum", comparisons.maximum, _ALL, host=np.maximum, exact_kinds=_ORDERED_EXACTLY)
+MINIMUM = Op("minimum", comparisons.minimum, _ALL, host=np.minimum, exact_kinds=_ORDERED_EXACTLY)
+CLIP = Op("clip", comparisons.clip, _ALL, host=hosts.clip, exact_kinds=_ORDERED_EXACTLY, cost=2)
+
+LOGICAL_AND = _logical("logical_and", operator.and_)
+LOGICAL_OR = _logical("logical_or", operator.or_)
+LOGICAL_XOR = _logical("logical_xor", operator.xor)
+LOGICAL_NOT = _logical("logical_not", operator.invert)
+
+BITWISE_AND = _exact("bitwise_and", operator.and_, "biu", np.bitwise_and)
+BITWISE_OR = _exact("bitwise_or", operator.or_, "biu", np.bitwise_or)
+BITWISE_XOR = _exact("bitwise_xor", operator.xor, "biu", np.bitwise_xor)
+BITWISE_INVERT = _exact("bitwise_invert", operator.invert, "biu", np.invert)
+BITWISE_LEFT_SHIFT = _exact("bitwise_left_shift", integers.shift_left, "iu", np.left_shift)
+BITWISE_RIGHT_SHIFT = _exact("bitwise_right_shift", integers.shift_right, "iu", np.right_shift)
