@@ -1,0 +1,123 @@
+"""Collects dispatches and submits them together, since a submission costs as much as dozens."""
+
+import atexit
+import os
+from collections import deque
+from typing import TypeAlias
+
+from array_api_frame_wgpu.device import Device
+from array_api_frame_wgpu.native import NULL, Handle, ffi, lib
+
+# Pipeline, bind group, bind group of tables or None, packed arguments, columns and rows of groups.
+Dispatch: TypeAlias = tuple[Handle, Handle, Handle, bytes, int, int]
+# Source, its offset, destination, its offset, bytes.
+Copy: TypeAlias = tuple[Handle, int, Handle, int, int]
+
+# A batch ends at this many threads, so that the GPU starts on large work at once. Each command
+# counts for some, which limits a batch to 128 commands.
+BATCH_THREADS = 2**24
+COMMAND_THREADS = BATCH_THREADS // 128
+MAX_ARGUMENT_BYTES = 8192
+_MAX_IN_FLIGHT = 16
+
+
+class Queue:
+    """The device's queue. A batch stays a Python list until it is submitted, so that an interrupt
+    or an error at any point neither loses a dispatch nor repeats one."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.batch: list[Dispatch] = []
+        self.batch_threads = 0
+        self.batch_number = 0
+        self.max_immediate_bytes: int = device.limits.maxImmediateSize
+        # Holds the arguments of one batch that are too long for immediates.
+        self.arguments = device.create_buffer(
+            (BATCH_THREADS // COMMAND_THREADS + 2) * MAX_ARGUMENT_BYTES,
+            lib.WGPUBufferUsage_Uniform | lib.WGPUBufferUsage_CopyDst,
+        )
+        self._alignment: int = device.limits.minUniformBufferOffsetAlignment
+        self._handle = lib.wgpuDeviceGetQueue(device.handle)
+        self._in_flight: deque[int] = deque()
+        atexit.register(self._wait_at_exit, os.getpid())
+
+    def write(self, buffer: Handle, contents: object, nbytes: int) -> None:
+        """Fill the start of a buffer after all submitted work, but before the open batch."""
+        lib.wgpuQueueWriteBuffer(self._handle, buffer, 0, ffi.from_buffer(contents), nbytes)
+        self.device.check(f"upload {nbytes:,} bytes")
+
+    def submit(self, copy: Copy | None = None) -> int:
+        """Submit the open batch, then the copy. Return a number to wait for."""
+        device = self.device
+        device.check("run kernels")
+        dropped = len(device.dropped)
+        encoder = lib.wgpuDeviceCreateCommandEncoder(device.handle, NULL)
+        commands = NULL
+        try:
+            if self.batch:
+                self._encode(encoder)
+            if copy:
+                lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, *copy)
+            commands = lib.wgpuCommandEncoderFinish(encoder, NULL)
+            device.check("run kernels")
+            # Python handles no signal between these assignments and the call.
+            self.batch, self.batch_threads = [], 0
+            self.batch_number += 1
+            submission: int = lib.wgpuQueueSubmitForIndex(self._handle, 1, [commands])
+        finally:
+            if commands:
+                lib.wgpuCommandBufferRelease(commands)
+            lib.wgpuCommandEncoderRelease(encoder)
+        self._in_flight.append(submission)
+        for _ in range(dropped):
+            free, handle = device.dropped.popleft()
+            free(handle)
+        if len(self._in_flight) > _MAX_IN_FLIGHT:
+            self.wait(self._in_flight[0])
+        return submission
+
+    def _encode(self, encoder: Handle) -> None:
+        set_pipeline = lib.wgpuComputePassEncoderSetPipeline
+        set_bind_group = lib.wgpuComputePassEncoderSetBindGroup
+        set_immediates = lib.wgpuComputePassEncoderSetImmediates
+        dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
+        spilled = bytearray()
+        current = None
+        compute = lib.wgpuCommandEncoderBeginComputePass(encoder, NULL)
+        try:
+            for pipeline, buffers, tables, arguments, columns, rows in self.batch:
+                if pipeline is not current:
+                    set_pipeline(compute, current := pipeline)
+                    if tables is not None:
+                        set_bind_group(compute, 1, tables, 0, NULL)
+                if len(arguments) <= self.max_immediate_bytes:
+                    set_bind_group(compute, 0, buffers, 0, NULL)
+                    set_immediates(compute, 0, arguments, len(arguments))
+                else:
+                    set_bind_group(compute, 0, buffers, 1, [len(spilled)])
+                    spilled += arguments + bytes(-len(arguments) % self._alignment)
+                dispatch(compute, columns, rows, 1)
+            lib.wgpuComputePassEncoderEnd(compute)
+        finally:
+            lib.wgpuComputePassEncoderRelease(compute)
+        if spilled:
+            self.write(self.arguments.handle, spilled, len(spilled))
+
+    def wait(self, submission: int) -> None:
+        """Wait for this submission and all before it, and let the library run its callbacks."""
+        self.device.check("wait for kernels")
+        lib.wgpuDevicePoll(self.device.handle, True, [submission])
+        while self._in_flight and self._in_flight[0] <= submission:
+            self._in_flight.popleft()
+        self.device.check("wait for kernels")
+
+    def synchronize(self) -> None:
+        if self.batch_threads or self.device.dropped:
+            self.submit()
+        if self._in_flight:
+            self.wait(self._in_flight[-1])
+
+    def _wait_at_exit(self, owner: int) -> None:
+        # A software driver's threads crash if the process unloads it under them.
+        if os.getpid() == owner and self._in_flight and not self.device.is_lost:
+            lib.wgpuDevicePoll(self.device.handle, True, NULL)

@@ -1,0 +1,148 @@
+"""Compiles WGSL into pipelines, and binds their buffers at each launch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from array_api_frame.backend import Kernel
+from array_api_frame_wgpu.batches import (
+    BATCH_THREADS,
+    COMMAND_THREADS,
+    MAX_ARGUMENT_BYTES,
+    Queue,
+)
+from array_api_frame_wgpu.device import Resource
+from array_api_frame_wgpu.memory import PooledBuffer
+from array_api_frame_wgpu.native import Handle, ffi, lib
+from array_api_frame_wgpu.wgsl.arguments import Arguments
+from array_api_frame_wgpu.wgsl.storage import table_bytes
+
+MAX_BIND_GROUPS = 4096
+_MAX_COLUMNS = 65535
+_UNIFORM = {"type": lib.WGPUBufferBindingType_Uniform}
+
+
+class Bindings:
+    """Layouts and bind groups, shared by all kernels that have the same kinds of buffers."""
+
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+        # By layout and the serials of the blocks. Entries of destroyed blocks hold no memory.
+        self.groups: dict[tuple[object, ...], Resource] = {}
+        self._layouts: dict[str, Resource] = {}
+
+    def layout(self, kinds: Sequence[dict[str, Any]]) -> Resource:
+        key = repr(kinds)
+        if key not in self._layouts:
+            entries = [
+                {"binding": slot, "visibility": lib.WGPUShaderStage_Compute, "buffer": kind}
+                for slot, kind in enumerate(kinds)
+            ]
+            self._layouts[key] = self.queue.device.create(
+                "BindGroupLayout",
+                "lay out buffers",
+                entryCount=len(entries),
+                entries=ffi.new("WGPUBindGroupLayoutEntry[]", entries),
+            )
+        return self._layouts[key]
+
+    def bind(self, layout: Resource, ranges: Sequence[tuple[Handle, int]]) -> Resource:
+        entries = [(ffi.NULL, slot, buffer, 0, size) for slot, (buffer, size) in enumerate(ranges)]
+        return self.queue.device.create(
+            "BindGroup",
+            "bind buffers",
+            layout=layout.handle,
+            entryCount=len(entries),
+            entries=ffi.new("WGPUBindGroupEntry[]", entries),
+        )
+
+    def remember(self, key: tuple[object, ...], group: Resource) -> None:
+        if len(self.groups) >= MAX_BIND_GROUPS:
+            del self.groups[next(iter(self.groups))]
+        self.groups[key] = group
+
+
+class Pipeline:
+    """A compiled kernel."""
+
+    def __init__(self, bindings: Bindings, kernel: Kernel, source: str) -> None:
+        self._bindings = bindings
+        self._queue = queue = bindings.queue
+        self._group_size = kernel.group_size
+        self._action = f"compile the kernel {kernel.name!r}"
+        self._arguments = Arguments(kernel)
+        size = self._arguments.size
+        if size > MAX_ARGUMENT_BYTES:
+            raise RuntimeError(
+                f"cannot {self._action}: its parameters take {size:,} bytes, "
+                f"and the limit is {MAX_ARGUMENT_BYTES:,}"
+            )
+        kinds: list[dict[str, Any]] = [
+            {"type": lib.WGPUBufferBindingType_Storage}
+            if memory.writable
+            else {"type": lib.WGPUBufferBindingType_ReadOnlyStorage}
+            for memory in kernel.buffers
+        ]
+        self._argument_range: list[tuple[Handle, int]] = []
+        if size > queue.max_immediate_bytes:
+            window = max(256, 1 << (size - 1).bit_length())  # Few sizes, so that layouts are few.
+            kinds.append({**_UNIFORM, "hasDynamicOffset": True, "minBindingSize": window})
+            self._argument_range.append((queue.arguments.handle, window))
+        self._layout = bindings.layout(kinds)
+        layouts = [self._layout]
+        self._tables: Handle = None
+        if contents := table_bytes(kernel):
+            layouts.append(bindings.layout([_UNIFORM]))
+            self._bind_tables(layouts[1], contents)
+        self._pipeline = self._compile(source, layouts, 0 if self._argument_range else size)
+
+    def _bind_tables(self, layout: Resource, contents: bytes) -> None:
+        usage = lib.WGPUBufferUsage_Uniform | lib.WGPUBufferUsage_CopyDst
+        self._table_buffer = self._queue.device.create_buffer(len(contents), usage)
+        handle = self._table_buffer.handle
+        self._queue.write(handle, contents, len(contents))
+        self._table_group = self._bindings.bind(layout, [(handle, len(contents))])
+        self._tables = self._table_group.handle
+
+    def _compile(self, source: str, layouts: list[Resource], immediate_bytes: int) -> Resource:
+        device = self._queue.device
+        code = ffi.new("char[]", source.encode())
+        wgsl = ffi.new("WGPUShaderSourceWGSL *", {"code": (code, len(code) - 1)})
+        wgsl.chain.sType = lib.WGPUSType_ShaderSourceWGSL
+        descriptor = ffi.new("WGPUShaderModuleDescriptor *", [ffi.addressof(wgsl.chain)])
+        # Our loops end, so they need no 64-bit counter of the library's. Indices stay checked.
+        handle = lib.wgpuDeviceCreateShaderModuleTrusted(
+            device.handle, descriptor, lib.WGPUShaderRuntimeChecks_BoundsChecks
+        )
+        module = Resource(device, handle, lib.wgpuShaderModuleRelease)
+        device.check(self._action)
+        layout = device.create(
+            "PipelineLayout",
+            self._action,
+            bindGroupLayoutCount=len(layouts),
+            bindGroupLayouts=ffi.new("WGPUBindGroupLayout[]", [each.handle for each in layouts]),
+            immediateSize=immediate_bytes,
+        )
+        entry = ffi.new("char[]", b"main")
+        stage = {"module": module.handle, "entryPoint": (entry, len(entry) - 1)}
+        return device.create("ComputePipeline", self._action, layout=layout.handle, compute=stage)
+
+    def launch(
+        self, groups: int, buffers: Sequence[PooledBuffer], numbers: Sequence[int | float]
+    ) -> None:
+        queue = self._queue
+        # Submitting first means that a launch which raises has not been queued.
+        if queue.batch_threads >= BATCH_THREADS:
+            queue.submit()
+        key = (self._layout, *[buffer.serial for buffer in buffers])
+        bound = self._bindings.groups.get(key)
+        if bound is None:
+            ranges = [(buffer.block.resource.handle, buffer.block.size) for buffer in buffers]
+            bound = self._bindings.bind(self._layout, ranges + self._argument_range)
+            self._bindings.remember(key, bound)
+        arguments = self._arguments.pack(groups, numbers)
+        rows = -(-groups // _MAX_COLUMNS)
+        threads = groups * self._group_size
+        queue.batch_threads += threads if threads > COMMAND_THREADS else COMMAND_THREADS
+        queue.batch.append(
+            (self._pipeline.handle, bound.handle, self._tables, arguments, -(-groups // rows), rows)
+        )

@@ -1,0 +1,1 @@
+"""Prints kernels as WGSL. Nothing here needs the wgpu package."""
