@@ -147,6 +147,12 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
+def odd_polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """Return `x + x**3 * P(x**2)`."""
+    square = x * x
+    return (x * square).fma(polynomial(square, coefficients), x)
+
+
 def two_sum(a: Value, b: Operand) -> tuple[Value, Value]:
     """Return the rounded sum and its rounding error."""
     total = a + b

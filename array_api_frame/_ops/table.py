@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 
 from array_api_frame._language import Value
-from array_api_frame._ops import arithmetic, comparisons, elements, floats, hosts, integers, modulo
+from array_api_frame._ops import (
+    arithmetic,
+    comparisons,
+    complex_functions,
+    complex_inverses,
+    elementary,
+    elements,
+    floats,
+    hosts,
+    integers,
+    modulo,
+)
 from array_api_frame._ops.arithmetic import by_kind
 from array_api_frame._ops.elements import Complex, Element
 from array_api_frame._ops.op import Op
@@ -32,6 +43,12 @@ def _logical(name: str, body: Callable[..., Value]) -> Op:
     return _test(name, lambda *xs: body(*map(comparisons.is_true, xs)))
 
 
+def _function(
+    name: str, real: Callable[..., Value], complex_: Callable[..., Complex], cost: int, **rest: Any
+) -> Op:
+    return Op(name, by_kind(f=real, c=complex_), "fc", host=getattr(np, name), cost=cost, **rest)
+
+
 ADD = _exact("add", arithmetic.add, _ALL, np.add)
 SUBTRACT = _exact("subtract", arithmetic.subtract, _NUMERIC, np.subtract)
 NEGATIVE = _exact("negative", arithmetic.negative, _NUMERIC, np.negative)
@@ -52,17 +69,58 @@ FLOOR_DIVIDE = _exact(
 REMAINDER = _exact(
     "remainder", by_kind(iu=integers.remainder, f=modulo.remainder), "iuf", np.remainder, cost=16
 )
-POW = Op("pow", by_kind(iu=integers.power), "iu", host=hosts.power, exact_kinds="iu", cost=60)
-SQRT = Op("sqrt", by_kind(f=Value.sqrt), "f", host=np.sqrt, exact_kinds="f", cost=4)
 ABS = Op(
     "abs",
-    by_kind(bu=arithmetic.identity, fi=abs, c=lambda z: (z.real * z.real + z.imag * z.imag).sqrt()),
+    by_kind(bu=arithmetic.identity, fi=abs, c=complex_functions.absolute),
     _ALL,
     result="real",
     host=np.absolute,
     exact_kinds="biuf",
 )
-SIGN = Op("sign", by_kind(iuf=arithmetic.sign), "iuf", host=np.sign, exact_kinds="iuf", cost=3)
+SIGN = Op(
+    "sign",
+    by_kind(iuf=arithmetic.sign, c=complex_functions.sign),
+    _NUMERIC,
+    host=np.sign,
+    host_kinds="iuf",
+    exact_kinds="iuf",
+    cost=3,
+)
+
+POW = Op(
+    "pow",
+    by_kind(iu=integers.power, f=elementary.power, c=complex_functions.power),
+    _NUMERIC,
+    host=hosts.power,
+    exact_kinds="iu",
+    cost=70,
+)
+SQRT = _function("sqrt", Value.sqrt, complex_functions.sqrt, 4, exact_kinds="f")
+HYPOT = Op("hypot", elementary.hypot, "f", host=np.hypot, cost=18)
+
+# NumPy's complex expm1, tan and tanh miss special cases, and its log1p loses digits near zero.
+EXP = _function("exp", elementary.exp, complex_functions.exp, 20)
+EXPM1 = _function("expm1", elementary.expm1, complex_functions.expm1, 22, host_kinds="f")
+LOG = _function("log", elementary.log, complex_functions.log, 22)
+LOG1P = _function("log1p", elementary.log1p, complex_functions.log1p, 32, host_kinds="f")
+LOG2 = _function("log2", elementary.log2, complex_functions.log2, 22)
+LOG10 = _function("log10", elementary.log10, complex_functions.log10, 26)
+LOGADDEXP = Op("logaddexp", elementary.logaddexp, "f", host=np.logaddexp, cost=70)
+
+SIN = _function("sin", elementary.sin, complex_functions.sin, 26)
+COS = _function("cos", elementary.cos, complex_functions.cos, 26)
+TAN = _function("tan", elementary.tan, complex_functions.tan, 28, host_kinds="f")
+ASIN = _function("asin", elementary.asin, complex_inverses.asin, 24)
+ACOS = _function("acos", elementary.acos, complex_inverses.acos, 26)
+ATAN = _function("atan", elementary.atan, complex_inverses.atan, 28)
+ATAN2 = Op("atan2", elementary.atan2, "f", host=np.atan2, cost=36)
+
+SINH = _function("sinh", elementary.sinh, complex_functions.sinh, 32)
+COSH = _function("cosh", elementary.cosh, complex_functions.cosh, 26)
+TANH = _function("tanh", elementary.tanh, complex_functions.tanh, 24, host_kinds="f")
+ASINH = _function("asinh", elementary.asinh, complex_inverses.asinh, 50)
+ACOSH = _function("acosh", elementary.acosh, complex_inverses.acosh, 46)
+ATANH = _function("atanh", elementary.atanh, complex_inverses.atanh, 44)
 
 CEIL = _exact("ceil", arithmetic.rounding(Value.ceil), "biuf", np.ceil)
 FLOOR = _exact("floor", arithmetic.rounding(Value.floor), "biuf", np.floor)

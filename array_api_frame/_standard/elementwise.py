@@ -2,6 +2,7 @@
 
 from array_api_frame._core.array import Array
 from array_api_frame._core.dispatch import Operand, apply, binary, unary
+
 from array_api_frame._ops import table
 
 __all__ = [
