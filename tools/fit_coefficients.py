@@ -63,7 +63,7 @@ FITS = (
     odd("SIN", mp.sin, QUARTER_PI, (3, 6)),
     odd("TAN", mp.tan, QUARTER_PI, (6, 14)),
     odd("ASIN", mp.asin, 0.5, (5, 12)),
-    odd("ATAN", mp.atan, 1, (8, 19)),
+    odd("ATAN", mp.atan, 1, (8, 20)),
     odd("SINH", mp.sinh, 1, (3, 7)),
 )  # fmt: skip
 

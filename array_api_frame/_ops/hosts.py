@@ -64,13 +64,46 @@ def floor_divide(a: Any, b: Any, out: Any = ...) -> Any:
 
 
 def power(base: Any, exponent: Any, out: Any = ...) -> Any:
-    """NumPy refuses negative powers of integers."""
-    if np.result_type(base, exponent).kind != "i" or not np.less(exponent, 0).any():
-        return np.power(base, exponent, out=out)
-    base, exponent = (np.asarray(v, np.result_type(base, exponent)) for v in (base, exponent))
-    negative = exponent < 0
-    powers = np.power(base, np.where(negative, exponent & 1, exponent))
-    return np.multiply(powers, ~negative | (np.abs(base) == 1), out=out)
+    """NumPy refuses negative powers of integers, and may take `sqrt` for an exponent of 0.5."""
+    dtype = np.result_type(base, exponent)
+    base, exponent = np.asarray(base, dtype), np.asarray(exponent, dtype)
+    if dtype.kind == "i" and np.count_nonzero(negative := exponent < 0):
+        powers = np.power(base, np.where(negative, exponent & 1, exponent))
+        return np.multiply(powers, ~negative | (np.abs(base) == 1), out=out)
+    if dtype.kind == "f" and np.count_nonzero(root := exponent == 0.5):
+        base = np.where(root & ((base == 0) | np.isinf(base)), np.abs(base), base)
+    return np.power(base, exponent, out=out)
+
+
+def reciprocal(x: Any, out: Any = ...) -> Any:
+    """`np.reciprocal` differs from division at a complex zero."""
+    return np.divide(1, x, out=out)
+
+
+def cube(x: Any, out: Any = ...) -> Any:
+    return np.multiply(np.square(x), x, out=out)
+
+
+def fourth_power(x: Any, out: Any = ...) -> Any:
+    return np.square(np.square(x), out=out)
+
+
+def inverse_square(x: Any, out: Any = ...) -> Any:
+    return np.square(np.reciprocal(x), out=out)
+
+
+def half_power(x: Any, out: Any = ...) -> Any:
+    roots = np.sqrt(x, out=...)
+    roots[np.isinf(x)] = np.inf
+    return np.abs(roots, out=out)
+
+
+def inverse_half_power(x: Any, out: Any = ...) -> Any:
+    return np.reciprocal(half_power(x), out=out)
+
+
+def three_halves_power(x: Any, out: Any = ...) -> Any:
+    return np.multiply(half_power(x), np.abs(x), out=out)
 
 
 def ties_go_to_second_operand() -> bool:

@@ -30,10 +30,15 @@ class Op:
     host: Callable[..., Any] | None = None
     host_kinds: str | None = None
     # The kinds for which `host` and `body` give the same bits (NaNs aside) on every input.
+    # This says nothing of half floats.
     exact_kinds: str = ""
     cost: int = 1  # Roughly, the instructions that one real element takes.
     conditions: int = 0  # This many leading operands are cast to bool and left out of promotion.
     takes_dtype: bool = False  # `body` must tell halves from float32, so it also gets `dtype=`.
+
+    def emit(self, dtype: DType, *operands: Element) -> Element:
+        """Run `body` for a result of this dtype."""
+        return self.body(*operands, dtype=dtype) if self.takes_dtype else self.body(*operands)
 
     def __repr__(self) -> str:
         return self.name

@@ -20,6 +20,7 @@ from array_api_frame._ops import (
     modulo,
 )
 from array_api_frame._ops.arithmetic import by_kind
+from array_api_frame._ops.elementary.powers import half_power
 from array_api_frame._ops.elements import Complex, Element
 from array_api_frame._ops.op import Op
 
@@ -57,7 +58,7 @@ MULTIPLY = Op("multiply", arithmetic.multiply, _ALL, host=np.multiply, exact_kin
 SQUARE = Op("square", arithmetic.square, _NUMERIC, host=np.square, exact_kinds="iuf")
 DIVIDE = Op("divide", arithmetic.divide, "fc", host=np.divide, exact_kinds="f", cost=4)
 RECIPROCAL = Op(
-    "reciprocal", arithmetic.reciprocal, "fc", host=np.reciprocal, exact_kinds="f", cost=4
+    "reciprocal", arithmetic.reciprocal, "fc", host=hosts.reciprocal, exact_kinds="f", cost=4
 )
 FLOOR_DIVIDE = _exact(
     "floor_divide",
@@ -95,6 +96,26 @@ POW = Op(
     exact_kinds="iu",
     cost=70,
 )
+# Stand-ins for `x ** exponent` that keep its special cases and its accuracy.
+FIXED_POWERS: dict[float, Op] = {
+    1: POSITIVE,
+    2: SQUARE,
+    3: _exact("cube", lambda x: x * x * x, "iuf", hosts.cube, cost=2),
+    4: _exact("fourth_power", lambda x: (x * x) * (x * x), "iuf", hosts.fourth_power, cost=2),
+    -1: RECIPROCAL,
+    -2: _exact("inverse_square", lambda x: (1 / x) * (1 / x), "f", hosts.inverse_square, cost=5),
+    0.5: _exact("half_power", half_power, "f", hosts.half_power, cost=7),
+    -0.5: _exact(
+        "inverse_half_power", lambda x: 1 / half_power(x), "f", hosts.inverse_half_power, cost=11
+    ),
+    1.5: _exact(
+        "three_halves_power",
+        lambda x: half_power(x) * abs(x),
+        "f",
+        hosts.three_halves_power,
+        cost=9,
+    ),
+}
 SQRT = _function("sqrt", Value.sqrt, complex_functions.sqrt, 4, exact_kinds="f")
 HYPOT = Op("hypot", elementary.hypot, "f", host=np.hypot, cost=18)
 

@@ -1,5 +1,6 @@
 """The standard's elementwise functions."""
 
+from array_api_frame._base import dtypes
 from array_api_frame._core.array import Array
 from array_api_frame._core.dispatch import Operand, apply, binary, unary
 
@@ -281,6 +282,17 @@ def positive(x: Array, /) -> Array:
 
 def pow(x1: Operand, x2: Operand, /) -> Array:
     """Return `x1 ** x2`."""
+    if isinstance(x1, Array) and (type(x2) is int or type(x2) is float):
+        kind = dtypes.kind_of(x1.dtype)
+        if kind in "fc" or type(x2) is int:
+            if x2 < 0 and kind not in "fc":
+                raise ValueError(
+                    f"pow: cannot raise {x1.dtype} to the negative power {x2}; "
+                    f"use a floating array or the exponent {x2}.0"
+                )
+            cheaper = table.FIXED_POWERS.get(x2)
+            if cheaper is not None and kind in cheaper.kinds:
+                return unary(cheaper, x1)
     return binary(table.POW, x1, x2)
 
 
