@@ -62,11 +62,7 @@ class WgpuExecutor(Executor):
         return self._transfers.download(buffer.block, start, nbytes)
 
     def render(self, kernel: Kernel) -> str:
-        return render(
-            kernel,
-            has_float64=self._device.has_float64,
-            max_immediate_bytes=self._queue.max_immediate_bytes,
-        )
+        return render(kernel, self.target, self._queue.max_immediate_bytes)
 
     def load(self, kernel: Kernel, source: str, binary: bytes | None) -> Launch:
         return Pipeline(self._bindings, kernel, source).launch

@@ -6,7 +6,9 @@ kernel. Two xors with the same zero would cancel, and `a - a` would still look l
 left operands, right operands and fixed values (special constants) each have their own zero.
 """
 
-from array_api_frame.backend import DType, Kernel, Memory, Value
+import numpy as np
+
+from array_api_frame.backend import DType, Kernel, Memory, Target, Value
 from array_api_frame_wgpu.wgsl.arguments import ZEROS, Arguments
 from array_api_frame_wgpu.wgsl.library import functions_called_by
 from array_api_frame_wgpu.wgsl.scalars import (
@@ -33,10 +35,13 @@ _FAMILIES = {
 _TAKE_LITERALS = frozenset(("select", "store", "store_run", "atomic", "variable", "set", "loop"))
 
 
-def render(kernel: Kernel, *, has_float64: bool, max_immediate_bytes: int) -> str:
+def render(kernel: Kernel, target: Target, max_immediate_bytes: int) -> str:
     """Return a module whose entry point is `main`."""
     views = {memory: View(memory, kernel) for memory in (*kernel.buffers, *kernel.local_memory)}
-    body = _Printer(views, has_float64).body(kernel)
+    body = _Printer(views, np.dtype("float64") not in target.missing_dtypes).body(kernel)
+    # Where the rounds of all loops are limited, they are kept for the kernel's own.
+    has_loops = any(value.op == "loop" for value in kernel.instructions)
+    may_loop = not has_loops or target.max_loop_rounds == Target.max_loop_rounds
     arguments = Arguments(kernel)
     space = f"@group(0) @binding({len(kernel.buffers)}) var<uniform>"
     space = "var<immediate>" if arguments.size <= max_immediate_bytes else space
@@ -58,7 +63,11 @@ def render(kernel: Kernel, *, has_float64: bool, max_immediate_bytes: int) -> st
         [
             "\n".join(head + declarations(kernel, views)),
             *functions_called_by(body),
-            *[function for view in views.values() for function in view.functions()],
+            *[
+                function
+                for view in views.values()
+                for function in view.functions(may_loop=may_loop)
+            ],
             "\n".join(main),
         ]
     )
@@ -258,6 +267,12 @@ class _Printer:
             return f"select({type_of(target)}(), {literal(1, target)}, {a})"
         if source.kind == "f":
             a = _hide(a, source, "left")
+        elif (
+            target.kind != "f"
+            and source.kind != target.kind
+            and source.itemsize < 8 == target.itemsize
+        ):
+            a = f"{source.kind}64({a})"  # naga would extend by the sign of the target.
         return wrap(f"{type_of(target)}({a})", target)
 
     def print_bitcast(self, value: Value, a: str) -> str:

@@ -15,22 +15,23 @@ from array_api_frame_wgpu.wgsl.scalars import type_of
 _TABLE_ALIGNMENT = 32  # That of vec4<f64>, the widest entry.
 
 # Clearing and setting serves a thread that is alone with its element. If threads race for one,
-# their bits may mix; the last to see that replaces the whole element, so one of the values wins.
+# their bits may mix. A thread that sees this replaces the element, unless another has since.
 _STORE_FIELD = """\
+fn replace_{name}(cell: u32, seen: u32, field: u32, placed: u32) -> u32 {{
+  if (seen & field) == placed {{ return seen; }}
+  let attempt = atomicCompareExchangeWeak(&{name}[cell], seen, (seen & ~field) | placed);
+  let settled = attempt.exchanged | (((attempt.old_value ^ seen) & field) != 0u);
+  return select(attempt.old_value, placed, settled);
+}}
+
 fn store_{name}(index: u32, bits: u32) {{
-  let word = &{name}[index / {per_cell}u];
+  let cell = index / {per_cell}u;
   let shift = index % {per_cell}u * {bits}u;
   let field = {mask:#x}u << shift;
   let placed = bits << shift;
-  atomicAnd(word, ~field);
-  var seen = atomicOr(word, placed) | placed;
-  if (seen & field) != placed {{
-    loop {{
-      let attempt = atomicCompareExchangeWeak(word, seen, (seen & ~field) | placed);
-      seen = attempt.old_value;
-      if attempt.exchanged {{ break; }}
-    }}
-  }}
+  atomicAnd(&{name}[cell], ~field);
+  var seen = atomicOr(&{name}[cell], placed) | placed;
+  {retries}
 }}"""
 _STORE_FLAG = """\
 fn store_{name}(index: u32, bits: u32) {{
@@ -88,14 +89,19 @@ class View:
             return f"array<{entry}>"
         return f"array<{entry}, {-(-self.memory.size // (self.per_cell * self.width))}>"
 
-    def functions(self) -> list[str]:
+    def functions(self, *, may_loop: bool) -> list[str]:
         if not self.stores_fields:
             return []
-        template = _STORE_FLAG if self.memory.dtype.kind == "b" else _STORE_FIELD
+        if self.memory.dtype.kind == "b":
+            return [_STORE_FLAG.format(name=self.name)]
+        retry = f"seen = replace_{self.name}(cell, seen, field, placed);"
+        retries = f"while (seen & field) != placed {{ {retry} }}"
+        if not may_loop:
+            # Lanes in lockstep settle one element of a word at each try.
+            retries = "\n  ".join([retry] * self.per_cell)
         bits = 32 // self.per_cell
-        return [
-            template.format(name=self.name, per_cell=self.per_cell, bits=bits, mask=2**bits - 1)
-        ]
+        sizes = {"per_cell": self.per_cell, "bits": bits, "mask": 2**bits - 1}
+        return [_STORE_FIELD.format(name=self.name, retries=retries, **sizes)]
 
     def _entry(self, index: str, step: int = 0) -> str:
         span = self.per_cell * self.width
