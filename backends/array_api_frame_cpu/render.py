@@ -163,6 +163,12 @@ class _Printer:
     def print_thread(self, value: Value) -> str:
         return "0"
 
+    def print_atomic(self, value: Value) -> str:
+        memory, name = value.attribute
+        name = "umax" if (name, value.dtype.kind) == ("max", "u") else name
+        pointer = self.pointer(memory, value.args[0])
+        return self.let(f"atomicrmw {name} {pointer}, {self.typed(value.args[1])} monotonic")
+
     def print_barrier(self, value: Value) -> None:
         """A group is one thread, which has nobody to wait for."""
 
