@@ -21,7 +21,7 @@ if not backend.count_devices():
     pytest.skip("there is no WGPU adapter", allow_module_level=True)
 
 from array_api_frame_wgpu import adapters, pipelines, transfers
-from array_api_frame_wgpu.native import ffi, lib
+from array_api_frame_wgpu.native import lib
 
 TESTS = Path(__file__).parent
 PRELUDE = f"""
@@ -200,6 +200,14 @@ def test_any_range_of_bytes_comes_back(executor: Any, size: int) -> None:
             assert_array_equal(executor.download(buffer, start, stop - start), data[start:stop])
 
 
+def test_a_written_buffer_given_twice_is_refused_at_once(executor: Any, add: Launch) -> None:
+    source, target = upload(executor, np.ones(WIDTH, int32)), executor.allocate(4 * WIDTH)
+    add(1, [source, target], [1])
+    with pytest.raises(ValueError, match="given a buffer twice"):
+        add(1, [target, target], [1])
+    assert_array_equal(download(executor, target, int32), 2)
+
+
 def test_an_empty_buffer_can_be_bound(executor: Any) -> None:
     kernel = KernelBuilder("empty", executor.target)
     kernel.buffer(float32)
@@ -341,10 +349,10 @@ assert used() < before + 2**26, used() - before
 def test_a_lost_device_raises() -> None:
     doomed: Any = backend.open_device(0)
     buffer = upload(doomed, np.zeros(4, int32))
-    message = ffi.new("char[]", b"The driver was reset.")
-    doomed._device._on_loss(ffi.NULL, 1, (message, len(message) - 1), ffi.NULL, ffi.NULL)
-    for action in (doomed.synchronize, lambda: doomed.download(buffer, 0, 4)):
-        with pytest.raises(RuntimeError, match=r"was lost.*The driver was reset"):
+    lib.wgpuDeviceDestroy(doomed._device.handle)
+    actions = (lambda: doomed.allocate(2**20), lambda: doomed.download(buffer, 0, 4))
+    for action in (*actions, doomed.synchronize):
+        with pytest.raises(RuntimeError, match="was lost, and its arrays with it"):
             action()
 
 

@@ -114,6 +114,8 @@ class Device:
 
     def check(self, action: str) -> None:
         """Raise what the library has reported. It aborts if it is given work after an error."""
+        if self._errors and "device is lost" in self._errors[0][1]:
+            self._loss.append(self._errors.pop(0)[1])  # This can come before the callback.
         if self._loss:
             raise RuntimeError(
                 f"cannot {action}: {self.description} was lost, and its arrays with it; restart "

@@ -67,6 +67,8 @@ class Pipeline:
     def __init__(self, bindings: Bindings, kernel: Kernel, source: str) -> None:
         self._bindings = bindings
         self._queue = queue = bindings.queue
+        self._name = kernel.name
+        self._written = [slot for slot, memory in enumerate(kernel.buffers) if memory.writable]
         self._group_size = kernel.group_size
         self._action = f"compile the kernel {kernel.name!r}"
         self._arguments = Arguments(kernel)
@@ -126,6 +128,13 @@ class Pipeline:
         stage = {"module": module.handle, "entryPoint": (entry, len(entry) - 1)}
         return device.create("ComputePipeline", self._action, layout=layout.handle, compute=stage)
 
+    def _bind(self, buffers: Sequence[PooledBuffer]) -> Resource:
+        # The library would find this only in the submission, and refuse the whole batch.
+        if any(buffers.count(buffers[slot]) > 1 for slot in self._written):
+            raise ValueError(f"the kernel {self._name!r} was given a buffer twice, and writes it")
+        ranges = [(buffer.block.resource.handle, buffer.block.size) for buffer in buffers]
+        return self._bindings.bind(self._layout, ranges + self._argument_range)
+
     def launch(
         self, groups: int, buffers: Sequence[PooledBuffer], numbers: Sequence[int | float]
     ) -> None:
@@ -136,8 +145,7 @@ class Pipeline:
         key = (self._layout, *[buffer.serial for buffer in buffers])
         bound = self._bindings.groups.get(key)
         if bound is None:
-            ranges = [(buffer.block.resource.handle, buffer.block.size) for buffer in buffers]
-            bound = self._bindings.bind(self._layout, ranges + self._argument_range)
+            bound = self._bind(buffers)
             self._bindings.remember(key, bound)
         arguments = self._arguments.pack(groups, numbers)
         rows = -(-groups // _MAX_COLUMNS)
