@@ -61,7 +61,7 @@ FITS = (
         lambda x: 1, lambda x: x**2, 2, (0, QUARTER_PI), (4, 7),
     ),
     odd("SIN", mp.sin, QUARTER_PI, (3, 6)),
-    odd("TAN", mp.tan, QUARTER_PI, (6, 14)),
+    odd("TAN", mp.tan, QUARTER_PI, (7, 15)),
     odd("ASIN", mp.asin, 0.5, (5, 12)),
     odd("ATAN", mp.atan, 1, (8, 20)),
     odd("SINH", mp.sinh, 1, (3, 7)),

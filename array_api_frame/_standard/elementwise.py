@@ -1,9 +1,13 @@
 """The standard's elementwise functions."""
 
+from __future__ import annotations
+
+import numpy as np
+
 from array_api_frame._base import dtypes
 from array_api_frame._core.array import Array
+from array_api_frame._core.copying import cast, copy
 from array_api_frame._core.dispatch import Operand, apply, binary, unary
-
 from array_api_frame._ops import table
 
 __all__ = [
@@ -100,9 +104,21 @@ def ceil(x: Array, /) -> Array:
 
 def clip(x: Array, /, min: Operand | None = None, max: Operand | None = None) -> Array:
     """Limit each element to the given bounds, keeping the dtype of `x`."""
+    if x.dtype.kind in "iu":
+        min, max = _integer_bound(min, x.dtype), _integer_bound(max, x.dtype)
     if min is None:
-        return unary(table.POSITIVE, x) if max is None else binary(table.MINIMUM, x, max)
-    return binary(table.MAXIMUM, x, min) if max is None else apply(table.CLIP, x, min, max)
+        clipped = copy(x) if max is None else binary(table.MINIMUM, x, max)
+    else:
+        clipped = binary(table.MAXIMUM, x, min) if max is None else apply(table.CLIP, x, min, max)
+    return cast(clipped, x.dtype)
+
+
+def _integer_bound(bound: Operand | None, dtype: dtypes.DType) -> Operand | None:
+    """Bring a Python number into the dtype's range, so that it neither raises nor promotes."""
+    if not isinstance(bound, int | float):
+        return bound
+    limits = np.iinfo(dtype)
+    return int(min(max(bound, limits.min), limits.max))
 
 
 def conj(x: Array, /) -> Array:
