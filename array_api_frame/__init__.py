@@ -1,0 +1,49 @@
+"""The Python Array API standard on CPU, CUDA and WGPU, with invisible kernel fusion."""
+
+from math import e, inf, nan, pi
+from typing import Any
+
+from array_api_frame._core.array import API_VERSIONS, Array
+
+# isort: split
+from array_api_frame._base import dtypes as _dtypes
+from array_api_frame._base.dtypes import bool_ as bool
+from array_api_frame._base.dtypes import (
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+from array_api_frame._base.version import VERSION as __version__
+from array_api_frame._core.control import block_until_ready, release_memory
+from array_api_frame._core.devices import Device, default_device
+from array_api_frame._core.profiling import profile
+from array_api_frame._core.strictness import ImplicitTransferError, strict
+from array_api_frame._standard.creation import *
+from array_api_frame._standard.data_types import *
+from array_api_frame._standard.elementwise import *
+from array_api_frame._standard.inspection import *
+from array_api_frame._standard.linear_algebra import *
+from array_api_frame._standard.manipulation import *
+from array_api_frame._standard.searching import *
+from array_api_frame._standard.statistics import *
+from array_api_frame._standard.utility import *
+from array_api_frame.backend import DeviceUnavailableError
+
+__array_api_version__ = API_VERSIONS[-1]
+newaxis = None
+
+
+def __getattr__(name: str) -> Any:
+    if name == "bfloat16":
+        return _dtypes.bfloat16()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

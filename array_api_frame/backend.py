@@ -60,6 +60,7 @@ class Executor(ABC):
     compiler: str  # Everything besides the source that decides what `compile` returns.
     dlpack_device: tuple[int, int]
     is_hardware: bool = True  # False for a GPU emulated in software.
+    max_bytes: int = 2**62  # Of one buffer.
     # Vendor routines that replace the portable ones. They take and return native arrays.
     routines: Mapping[str, Callable[..., Any]] = {}
 
@@ -97,8 +98,28 @@ class Executor(ABC):
 
     def export(self, buffer: Any, dtype: DType, layout: Layout, owner: object) -> Any:
         """Return a native (NumPy-like) view of a buffer, which keeps it and `owner` alive."""
-        raise BufferError(f"{self.description} cannot share memory with other libraries")
+        raise self._cannot_share()
 
     def adopt(self, native: Any) -> tuple[Buffer, Layout]:
         """Wrap the memory of a native array whose address and strides suit its dtype."""
-        raise BufferError(f"{self.description} cannot share memory with other libraries")
+        raise self._cannot_share()
+
+    def make_capsule(
+        self,
+        native: Any,
+        writable: bool,
+        stream: int | None,
+        max_version: tuple[int, int] | None,
+        copy: bool | None,
+    ) -> Any:
+        """Return a DLPack capsule of an exported array, with the meaning of `__dlpack__`."""
+        raise self._cannot_share()
+
+    def take_capsule(self, producer: Any) -> tuple[Any, bool]:
+        """Return a native view of an object with `__dlpack__`, and whether it may be written."""
+        raise self._cannot_share()
+
+    def _cannot_share(self) -> BufferError:
+        return BufferError(
+            f"{self.description} cannot share memory with other libraries; ask for a copy on the CPU"
+        )

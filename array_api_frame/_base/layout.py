@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
+from array_api_frame._base.dtypes import HostArray
+
 Shape: TypeAlias = tuple[int, ...]
 MAX_DIMENSIONS = 64
 
@@ -42,6 +46,12 @@ class Layout(NamedTuple):
         shape = tuple(n if stride else min(n, 1) for n, stride in zip(self.shape, self.strides))
         return Layout(shape, self.strides, self.offset)
 
+    def addresses(self) -> HostArray:
+        """Return every element's address, as a NumPy array that may be a broadcast view."""
+        grids = np.indices(self.distinct().shape, np.int64, sparse=True)
+        total = sum([grid * stride for grid, stride in zip(grids, self.strides)], self.offset)
+        return np.broadcast_to(total, self.shape)
+
     def is_dense(self) -> bool:
         """Whether it visits each address of its span exactly once."""
         expected = 1
@@ -57,6 +67,13 @@ class Layout(NamedTuple):
         return Layout(
             tuple([shape[axis] for axis in axes]), tuple([strides[axis] for axis in axes]), offset
         )
+
+    def slice(self, axis: int, indices: range) -> Layout:
+        """Keep these indices along an axis."""
+        shape, strides, count = list(self.shape), list(self.strides), len(indices)
+        offset = self.offset + (indices.start * strides[axis] if count else 0)
+        shape[axis], strides[axis] = count, strides[axis] * indices.step if count > 1 else 0
+        return Layout(tuple(shape), tuple(strides), offset)
 
     def broadcast(self, shape: Shape) -> Layout:
         """Stretch to a compatible shape."""

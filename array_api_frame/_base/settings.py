@@ -11,3 +11,6 @@ def setting(name: str, default: str = "", choices: Sequence[str] = ()) -> str:
     if value and choices and value not in choices:
         raise ValueError(f"{variable} is {value!r}; set it to one of {', '.join(choices)}")
     return value or default
+
+
+FUSION_MODES = ("auto", "always", "off")

@@ -21,7 +21,7 @@ from array_api_frame.backend import (
     Target,
     setting,
 )
-from array_api_frame_cpu import memory, render, workers
+from array_api_frame_cpu import memory, render, routines, workers
 
 if TYPE_CHECKING:
     from array_api_frame_cpu.compiler import Compiler
@@ -41,6 +41,7 @@ def _thread_count() -> int:
 
 class CpuExecutor(Executor):
     dlpack_device = (1, 0)
+    routines = routines.ROUTINES
 
     def __init__(self) -> None:
         self.threads = _thread_count()
@@ -100,3 +101,20 @@ class CpuExecutor(Executor):
 
     def adopt(self, native: Any) -> tuple[Buffer, Layout]:
         return memory.adopt(native)
+
+    def make_capsule(
+        self,
+        native: Any,
+        writable: bool,
+        stream: int | None,
+        max_version: tuple[int, int] | None,
+        copy: bool | None,
+    ) -> Any:
+        if stream is not None:
+            raise ValueError(f"__dlpack__: the CPU has no streams, so stream={stream} must be None")
+        return native.__dlpack__(max_version=max_version, copy=copy)
+
+    def take_capsule(self, producer: Any) -> tuple[HostArray, bool]:
+        on_host = producer.__dlpack_device__()[0] in (1, 3)
+        native = np.from_dlpack(producer) if on_host else np.from_dlpack(producer, device="cpu")
+        return native, native.flags.writeable

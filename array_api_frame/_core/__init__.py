@@ -1,0 +1,1 @@
+"""The engine: arrays, the pending graph, fusion, and the devices that run it."""

@@ -1,0 +1,115 @@
+"""Reduces arrays along axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from array_api_frame._base.dtypes import DType, HostArray
+from array_api_frame._base.layout import Layout, Shape, dense
+from array_api_frame._base.quiet import quietly, silenced
+from array_api_frame._core.array import Array
+from array_api_frame._core.copying import cast, copy, fill
+from array_api_frame._core.dispatch import apply_lazily
+from array_api_frame._core.graph import Form, Step, Use, form_of
+from array_api_frame._core.recording import native_view, record, steps
+from array_api_frame._core.views import view
+from array_api_frame._core.wrapping import of_node, of_small, runtime_of_array
+from array_api_frame._kernels.reduction import arrange
+from array_api_frame._ops.reducers import SUM, Reducer
+
+# Up to this many elements are combined by elementwise operations, which fuse with their readers.
+_UNROLLED = 4
+_NUMPY_PLAIN_SUM = 16  # NumPy's pairwise sum adds this many terms in sequence too.
+
+
+def reduce(reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtype: DType) -> Array:
+    """Convert `x` to `dtype` and reduce it. The axes are distinct, sorted and not negative."""
+    if x._host is None and x._storage.lease is None:
+        if step := steps.get((reducer, x._form, axes, keepdims, dtype)):
+            return of_node(record(step, [x._storage.node, None][: len(step.uses)]))
+    runtime, shape = runtime_of_array(x), x.shape
+    count = prod([shape[axis] for axis in axes])
+    if not count and reducer.needs_elements:
+        raise ValueError(
+            f"{reducer.name}: there are no elements along axes {axes} of shape {shape}"
+        )
+    if x.size <= runtime.small and count:
+        return of_small(_on_host(reducer, native_view(x), tuple(axes), keepdims, dtype, count))
+    result_shape = _result_shape(shape, axes, keepdims)
+    if reducer.locates and (count == 1 or not x.size):
+        return fill(runtime, result_shape, runtime.defaults.integer, 0)
+    if not x.size:
+        return fill(runtime, result_shape, dtype, reducer.identity(dtype))
+    if count <= _UNROLLED and reducer.op is not None and dtype.kind in reducer.op.exact_kinds:
+        return _unrolled(reducer, x, axes, keepdims, dtype)
+    step = _reduce_step(reducer, x._form, axes, keepdims, dtype)
+    if runtime.fusion != "off":
+        steps.remember((reducer, x._form, axes, keepdims, dtype), step)
+    at_once = runtime.fusion == "off" or x._storage.is_shared()
+    return of_node(record(step, [x._storage.node, None][: len(step.uses)], at_once))
+
+
+def _result_shape(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
+    if keepdims:
+        return tuple([1 if axis in axes else n for axis, n in enumerate(shape)])
+    return tuple([n for axis, n in enumerate(shape) if axis not in axes])
+
+
+def _reduce_step(
+    reducer: Reducer, form: Form, axes: Sequence[int], keepdims: bool, dtype: DType
+) -> Step:
+    shape, index = form.shape, form.runtime.defaults.integer
+    layouts = [form.layout]
+    if reducer.locates:
+        reduced_only = tuple([n if axis in axes else 1 for axis, n in enumerate(shape)])
+        layouts.append(dense(reduced_only).broadcast(shape))
+    reduction, (values, *places), kept = arrange(reducer, layouts, axes)
+    uses = (Use(form.dtype, values, dtype), *[Use(index, layout, index) for layout in places])
+    result = dense(_result_shape(shape, axes, True), kept)
+    if not keepdims:
+        result = result.take_axes([axis for axis in range(len(shape)) if axis not in axes])
+    return Step("reduce", form_of(form.runtime, uses[-1].cast, result), uses, reduction=reduction)
+
+
+def _unrolled(
+    reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtype: DType
+) -> Array:
+    assert reducer.op is not None
+    x = cast(x, dtype)
+    layout = x._form.layout
+    first = layout.take_axes([axis for axis in range(x.ndim) if axis not in axes])
+    if keepdims:
+        strides = tuple([0 if axis in axes else s for axis, s in enumerate(layout.strides)])
+        first = Layout(_result_shape(x.shape, axes, True), strides, layout.offset)
+    shifts = product(*[[i * layout.strides[axis] for i in range(x.shape[axis])] for axis in axes])
+    terms = [view(x, first._replace(offset=first.offset + sum(shift))) for shift in shifts]
+    if len(terms) == 1:
+        return copy(terms[0])
+    while len(terms) > 1:
+        terms = [*terms[2:], apply_lazily(reducer.op, *terms[:2])]
+    return terms[0]
+
+
+def _on_host(
+    reducer: Reducer,
+    host: HostArray,
+    axes: tuple[int, ...],
+    keepdims: bool,
+    dtype: DType,
+    count: int,
+) -> HostArray:
+    if host.dtype.kind == "c" and dtype.kind not in "cb":
+        host = host.real
+    # NumPy sums pairwise only along the fastest axis, and locates along one axis or all.
+    in_rows = host.flags.c_contiguous and (not axes or axes[0] == host.ndim - len(axes))
+    pairwise = reducer is SUM and dtype.kind in "fc" and count > _NUMPY_PLAIN_SUM
+    if not reducer.locates and (in_rows or not pairwise):
+        return silenced().run(reducer.host, host, axes, dtype, out=..., keepdims=keepdims)  # type: ignore[no-any-return]
+    kept = [axis for axis in range(host.ndim) if axis not in axes]
+    rows = np.ascontiguousarray(host.transpose(*kept, *axes), dtype).reshape(-1, count)
+    result: HostArray = quietly(reducer.host, rows, 1)
+    return result.reshape(_result_shape(host.shape, axes, keepdims))

@@ -1,0 +1,146 @@
+"""Puts Arrays around NumPy arrays, nodes and buffers, and gets those back out."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+import numpy as np
+
+from array_api_frame._base import dtypes
+from array_api_frame._base.dtypes import DType, HostArray
+from array_api_frame._base.layout import Layout, Shape, dense, memory_order
+from array_api_frame._core.array import Array
+from array_api_frame._core.devices import CPU
+from array_api_frame._core.evaluation import evaluate, release_orphans, run_readers, stored_node
+from array_api_frame._core.graph import Export, Form, Lease, Node, Storage, form_of
+from array_api_frame._core.runtime import Runtime
+
+new = object.__new__
+
+
+def of_small(host: HostArray) -> Array:
+    array = new(Array)
+    array._host = host
+    return array
+
+
+def of_node(node: Node) -> Array:
+    storage = Storage()
+    storage.node = node
+    storage.lease = None
+    node.owner = weakref.ref(storage)
+    array = new(Array)
+    array._host = None
+    array._form = node.form
+    array._storage = storage
+    return array
+
+
+def of_view(storage: Storage, form: Form) -> Array:
+    array = new(Array)
+    array._host = None
+    array._form = form
+    array._storage = storage
+    return array
+
+
+def of_native(
+    runtime: Runtime, native: Any, *, shared: bool = False, writable: bool = True
+) -> Array:
+    """Wrap a NumPy or CuPy array without copying. Unless `shared`, nothing else may refer to it."""
+    if native.size <= runtime.small:
+        return of_small(native.view() if shared else np.asarray(native))
+    if runtime.is_host:
+        native = np.asarray(native)  # NumPy's routines return scalars in place of 0-d arrays.
+    release_orphans()
+    buffer, layout = runtime.executor.adopt(native)
+    writable = writable and layout.distinct().size == layout.size
+    if runtime.is_host:
+        writable = writable and native.flags.writeable
+    array = of_node(stored_node(form_of(runtime, native.dtype, layout, writable), buffer))
+    if shared:
+        array._storage.lease = Lease(imported=True)
+    return array
+
+
+def uploaded_node(runtime: Runtime, host: HostArray) -> Node:
+    """Copy host data into a new buffer, keeping its memory order and its broadcast axes."""
+    layout = Layout.of_native(host)[0]
+    distinct, order = layout.distinct().shape, memory_order([layout])
+    form = form_of(runtime, host.dtype, dense(distinct, order).broadcast(host.shape))
+    if distinct != host.shape:
+        host = host[tuple(map(slice, distinct))]
+    flat = np.ascontiguousarray(host.transpose(order)).reshape(-1)
+    return stored_node(form, runtime.upload(flat.view(np.uint8)))
+
+
+def of_host_copy(runtime: Runtime, host: HostArray) -> Array:
+    if host.size <= runtime.small:
+        return of_small(host.copy(order="K"))
+    if not (host.flags.forc and host.flags.aligned):
+        host = host.copy(order="K")
+    release_orphans()
+    return of_node(uploaded_node(runtime, host))
+
+
+def allocate(runtime: Runtime, shape: Shape, dtype: DType) -> Array:
+    """Return an uninitialised, row-major array."""
+    form = form_of(runtime, dtype, dense(shape))
+    if form.size <= runtime.small:
+        return of_small(np.empty(shape, dtype))
+    release_orphans()
+    return of_node(stored_node(form, runtime.allocate(form.nbytes)))
+
+
+def runtime_of_array(x: Array) -> Runtime:
+    return x._form.runtime if x._host is None else CPU
+
+
+def layout_of(x: Array) -> Layout:
+    return x._form.layout if x._host is None else Layout.of_native(x._host)[0]
+
+
+def is_pending(x: Array) -> bool:
+    return x._host is None and x._storage.node.buffer is None
+
+
+def buffer_of(x: Array) -> Any:
+    """Compute the whole storage of an array that is not small, and return its buffer."""
+    node = x._storage.node
+    if node.buffer is None:
+        release_orphans()
+        evaluate(node)
+    return node.buffer
+
+
+def writable_buffer_of(x: Array) -> Any:
+    """Return a buffer that may be written in place. Hold the runtime's lock until that is done."""
+    node = x._storage.node
+    evaluate(node)
+    run_readers(node)
+    return node.buffer
+
+
+def export(x: Array) -> Any:
+    """Return a NumPy or CuPy view that another library may keep and write through."""
+    if x._host is not None:
+        return x._host.view()
+    form, storage = x._form, x._storage
+    release_orphans()
+    with form.runtime.lock:
+        buffer = writable_buffer_of(x)
+        lease = storage.lease or Lease(imported=False)
+        token = lease.export() or Export()
+        native = form.runtime.executor.export(buffer, form.dtype, form.layout, token)
+        lease.export, storage.lease = weakref.ref(token), lease
+    if form.runtime.is_host and not form.writable:
+        native.flags.writeable = False
+    return native
+
+
+def can_adopt(native: Any) -> bool:
+    """Whether strides counted in elements describe the array. An unknown dtype is an error."""
+    dtypes.as_dtype(native.dtype.newbyteorder("="))
+    width = native.itemsize
+    return bool(native.dtype.isnative) and not any(stride % width for stride in native.strides)

@@ -1,0 +1,88 @@
+"""The running state of a reduction inside a kernel."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from array_api_frame._base.dtypes import DType
+from array_api_frame._kernels.body import Body
+from array_api_frame._language import KernelBuilder, Memory, Value, Variable
+from array_api_frame._ops import elements
+from array_api_frame._ops.elements import Element
+from array_api_frame._ops.reducers import MIN, SUM, Reducer, State
+
+# A plain running sum of up to this many terms is as accurate as pairwise summation.
+PLAIN_SUM_TERMS = 8
+
+
+def flatten(state: State) -> list[Value]:
+    return [part for element in state for part in elements.split(element)]
+
+
+def regroup(parts: Sequence[Value], model: State) -> State:
+    remaining = iter(parts)
+    return [elements.join([next(remaining) for _ in elements.split(each)]) for each in model]
+
+
+def identity(k: KernelBuilder, reducer: Reducer, state_dtypes: Sequence[DType]) -> State:
+    """Return the state that changes nothing it is combined with."""
+    dtype, *position_dtypes = state_dtypes
+    real = reducer.identity(dtype)
+    numbers = [real, real if reducer.needs_elements else 0][: elements.part_count(dtype)]
+    value = elements.join([k.constant(number, elements.part_dtype(dtype)) for number in numbers])
+    # Every real position wins a tie against the largest number.
+    return [value, *(k.constant(MIN.identity(each), each) for each in position_dtypes)]
+
+
+def needs_compensation(reducer: Reducer, dtype: DType, terms: int) -> bool:
+    return reducer is SUM and dtype.kind in "fc" and terms > PLAIN_SUM_TERMS
+
+
+class Fold(NamedTuple):
+    """How a kernel reduces the terms `results` of its body."""
+
+    reducer: Reducer
+    results: tuple[int, ...]
+    compensated: bool
+    partial: bool  # Another pass follows, which needs the whole state and not just its end.
+
+    def state(self, values: Sequence[Element]) -> State:
+        return [values[result] for result in self.results]
+
+    def declare_outputs(self, k: KernelBuilder, body: Body) -> list[tuple[Memory, int, DType]]:
+        """Return each output buffer, with the number and dtype of the state's element in it."""
+        state = list(enumerate(body.terms[result].dtype for result in self.results))
+        return [
+            (k.buffer(elements.memory_dtype(dtype), writable=True), number, dtype)
+            for number, dtype in (state if self.partial else state[-1:])
+        ]
+
+
+class Accumulator:
+    """Folds states in sequence. A compensated sum also carries what each addition rounded away."""
+
+    def __init__(self, k: KernelBuilder, fold: Fold, body: Body) -> None:
+        self._reducer = fold.reducer
+        self._identity = identity(k, fold.reducer, [body.terms[i].dtype for i in fold.results])
+        start = [part.spread() for part in flatten(self._identity)]
+        self._totals = [Variable(part) for part in start]
+        self._errors = [Variable(part) for part in start] if fold.compensated else []
+
+    def only_if(self, condition: Value, state: State) -> State:
+        return [elements.select(condition, a, b) for a, b in zip(state, self._identity)]
+
+    def add(self, state: State) -> None:
+        before = [total.get() for total in self._totals]
+        after = flatten(self._reducer.combine(regroup(before, state), state))
+        for total, value in zip(self._totals, after):
+            total.set(value)
+        for error, old, new, term in zip(self._errors, before, after, flatten(state)):
+            absorbed = new - old
+            error.set(error.get() + ((old - (new - absorbed)) + (term - absorbed)))
+
+    def result(self) -> State:
+        parts = [total.get() for total in self._totals]
+        for number, variable in enumerate(self._errors):
+            error = variable.get()
+            # Once the sum is infinite or NaN, the error term is NaN and means nothing.
+            parts[number] = (error == error).select(parts[number] + error, parts[number])
+        return regroup(parts, self._identity)

@@ -1,0 +1,77 @@
+"""Passes strides to a kernel as parameters, keeping only their pattern in its key."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple, TypeAlias
+
+from array_api_frame._base.dtypes import DType
+from array_api_frame._base.layout import Layout, merge_axes
+from array_api_frame._language import KernelBuilder, Value
+
+# A length, and the stride of each access along it.
+Dimension: TypeAlias = tuple[int, tuple[int, ...]]
+
+
+def dimensions(layouts: Sequence[Layout], axes: Sequence[int]) -> list[Dimension]:
+    """Merge these axes as far as possible, into at least one dimension."""
+    return merge_axes(layouts, axes) or [(1, (0,) * len(layouts))]
+
+
+def extent(dims: Sequence[Dimension]) -> int:
+    return prod([length for length, _ in dims])
+
+
+def ceil_div(numerator: int, denominator: int) -> int:
+    return -(-numerator // denominator)
+
+
+class Pattern(NamedTuple):
+    """For each dimension and access: 0 and 1 are themselves, and 2 + n is parameter n."""
+
+    offsets: tuple[int, ...]
+    strides: tuple[tuple[int, ...], ...]
+    parameters: int
+
+    @staticmethod
+    def of(layouts: Sequence[Layout], dims: Sequence[Dimension]) -> tuple[Pattern, list[int]]:
+        """Also return the arguments: the parameters, then the lengths."""
+        arguments: list[int] = []
+
+        def encode(numbers: Sequence[int], codes: dict[int, int]) -> tuple[int, ...]:
+            for number in numbers:
+                if number not in codes:
+                    codes[number] = 2 + len(arguments)
+                    arguments.append(number)
+            return tuple([codes[number] for number in numbers])
+
+        offsets = encode([layout.offset for layout in layouts], {0: 0})
+        strides = tuple([encode(strides, {0: 0, 1: 1}) for _, strides in dims])
+        return Pattern(offsets, strides, len(arguments)), arguments + [n for n, _ in dims]
+
+
+class Addresses:
+    """Declares a Pattern's parameters and computes addresses from coordinates."""
+
+    def __init__(self, k: KernelBuilder, pattern: Pattern, index: DType) -> None:
+        self.pattern = pattern
+        self._numbers = [k.constant(0, index), k.constant(1, index)]
+        self._numbers += [k.parameter(index) for _ in range(pattern.parameters)]
+        self.lengths = [k.parameter(index) for _ in pattern.strides]
+
+    def unravel(self, flat: Value, first: int, stop: int) -> list[Value]:
+        """Return the coordinates along dimensions `first` to `stop` of a row-major position."""
+        coordinates = []
+        for length in reversed(self.lengths[first + 1 : stop]):
+            quotient = flat // length
+            coordinates.append(flat - quotient * length)
+            flat = quotient
+        return [flat, *reversed(coordinates)] if stop > first else []
+
+    def at(self, access: int, coordinates: Sequence[Value]) -> Value:
+        address = self._numbers[self.pattern.offsets[access]]
+        for coordinate, codes in zip(coordinates, self.pattern.strides):
+            if code := codes[access]:
+                address += coordinate if code == 1 else coordinate * self._numbers[code]
+        return address

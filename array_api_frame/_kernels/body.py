@@ -1,0 +1,139 @@
+"""The fused expression that a map or a reduction computes at each point of its index space."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Literal, NamedTuple
+
+from array_api_frame._base import dtypes
+from array_api_frame._base.dtypes import DType
+from array_api_frame._language import Kernel, KernelBuilder, Memory, Value
+from array_api_frame._ops import casts, elements
+from array_api_frame._ops.elements import Element
+from array_api_frame._ops.op import Op
+
+
+class Term(NamedTuple):
+    """One step of a Body. An access is the number of one of the launch's layouts.
+
+    read      the element of `buffer` at `access`
+    position  the address that `access` gives, as a number
+    scalar    the next number of the launch
+    cast      operand 0, converted
+    apply     `op` of the operands
+    gather    the element of `buffer` at address operand 0, which is clamped to 0 .. operand 1
+    """
+
+    kind: Literal["read", "position", "scalar", "cast", "apply", "gather"]
+    dtype: DType
+    operands: tuple[int, ...] = ()
+    op: Op | None = None
+    buffer: int = -1
+    access: int = -1
+
+
+class Write(NamedTuple):
+    term: int
+    buffer: int
+    access: int
+
+
+class Body(NamedTuple):
+    """Holds no size and no scalar's value, so that one kernel serves them all."""
+
+    buffers: tuple[DType, ...]
+    terms: tuple[Term, ...]
+    writes: tuple[Write, ...] = ()
+
+    def cost(self) -> int:
+        return sum(term.op.cost for term in self.terms if term.op)
+
+    def name(self, prefix: str) -> str:
+        names = dict.fromkeys(term.op.name for term in self.terms if term.op)
+        return "_".join([prefix, *list(names)[:4]])
+
+
+class Call(NamedTuple):
+    """A launch of the kernel `build(target, *spec)`. The body's scalars follow `arguments`."""
+
+    build: Callable[..., Kernel]
+    spec: tuple[Hashable, ...]
+    groups: int
+    arguments: tuple[int, ...]
+
+
+def load(memory: Memory, address: Value, dtype: DType) -> Element:
+    if dtype.kind == "c":
+        return elements.Complex(memory[address * 2], memory[address * 2 + 1])
+    return elements.from_memory([memory[address]], dtype)
+
+
+def store(
+    memory: Memory, address: Value, element: Element, dtype: DType, active: Value | None = None
+) -> None:
+    parts = elements.to_memory(element, dtype)
+    for number, part in enumerate(parts):
+        memory.store(address * 2 + number if len(parts) == 2 else address, part, active)
+
+
+def load_run(
+    memory: Memory, start: Value, dtype: DType, count: int = 1, active: Value | None = None
+) -> list[Element]:
+    """Read `count` neighbouring elements for each lane."""
+    width = elements.part_count(dtype)
+    parts = memory.load_run(start * 2 if width == 2 else start, count * width, active)
+    return [elements.from_memory(parts[i : i + width], dtype) for i in range(0, len(parts), width)]
+
+
+def store_run(
+    memory: Memory, start: Value, run: Sequence[Element], dtype: DType, active: Value | None = None
+) -> None:
+    parts = [part for element in run for part in elements.to_memory(element, dtype)]
+    memory.store_run(start * 2 if dtype.kind == "c" else start, parts, active)
+
+
+class Evaluator:
+    """Emits a Body. Create it after the template's own parameters, and before its buffers."""
+
+    def __init__(self, k: KernelBuilder, body: Body) -> None:
+        self.body = body
+        written = {write.buffer for write in body.writes}
+        self.buffers = [
+            k.buffer(elements.memory_dtype(dtype), writable=number in written)
+            for number, dtype in enumerate(body.buffers)
+        ]
+        self._scalars = {
+            number: elements.join(
+                [k.parameter(elements.part_dtype(dtype)) for _ in range(elements.part_count(dtype))]
+            )
+            for number, (kind, dtype, *_) in enumerate(body.terms)
+            if kind == "scalar"
+        }
+
+    def __call__(
+        self,
+        address: Callable[[int], Value],
+        read_run: Callable[[Term], Element | None] = lambda term: None,
+    ) -> list[Element]:
+        """Return every term's value, given each access's address and any faster way to read."""
+        terms = self.body.terms
+        values: list[Element] = []
+        for number, term in enumerate(terms):
+            operands = [values[operand] for operand in term.operands]
+            value: Element | None
+            if term.op is not None:
+                value = casts.round_to(term.op.emit(term.dtype, *operands), term.dtype)
+            elif term.kind == "cast":
+                value = casts.convert(operands[0], terms[term.operands[0]].dtype, term.dtype)
+            elif term.kind == "scalar":
+                value = self._scalars[number]
+            elif term.kind == "position":
+                value = address(term.access).cast(term.dtype)
+            elif term.kind == "gather":
+                index, last = (elements.split(operand)[0] for operand in operands)
+                clamped = index.bits().min(last.bits()).bitcast(dtypes.signed_of(index.dtype))
+                value = load(self.buffers[term.buffer], clamped, term.dtype)
+            elif (value := read_run(term)) is None:
+                value = load(self.buffers[term.buffer], address(term.access), term.dtype)
+            values.append(value)
+        return values

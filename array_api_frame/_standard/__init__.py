@@ -1,0 +1,1 @@
+"""One module for each section of the standard: check, promote, and describe the work."""
