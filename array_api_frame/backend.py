@@ -104,22 +104,16 @@ class Executor(ABC):
         """Wrap the memory of a native array whose address and strides suit its dtype."""
         raise self._cannot_share()
 
-    def make_capsule(
-        self,
-        native: Any,
-        writable: bool,
-        stream: int | None,
-        max_version: tuple[int, int] | None,
-        copy: bool | None,
-    ) -> Any:
-        """Return a DLPack capsule of an exported array, with the meaning of `__dlpack__`."""
+    def borrow(self, address: int, nbytes: int, owner: object) -> Buffer:
+        """Wrap a GPU's memory that `owner` keeps alive. The address is a multiple of PADDING."""
         raise self._cannot_share()
 
-    def take_capsule(self, producer: Any) -> tuple[Any, bool]:
-        """Return a native view of an object with `__dlpack__`, and whether it may be written."""
+    def order_streams(self, first: int | None, second: int | None) -> object:
+        """Make later work on stream `second` wait for what is queued on `first`; None is ours.
+
+        The caller keeps the result for as long as the other stream may use our memory.
+        """
         raise self._cannot_share()
 
     def _cannot_share(self) -> BufferError:
-        return BufferError(
-            f"{self.description} cannot share memory with other libraries; ask for a copy on the CPU"
-        )
+        return BufferError(f"{self.description} cannot share its memory; ask for a copy on the CPU")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from array_api_frame._core.devices import CPU, Device, DeviceLike
 from array_api_frame._core.graph import Form, Storage
 from array_api_frame._ops import table
 from array_api_frame._ops.op import Op
-
-if TYPE_CHECKING:
-    from typing_extensions import CapsuleType
 
 _Operator: TypeAlias = Callable[["Array", "Operand"], "Array"]
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -228,7 +225,7 @@ class Array:
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
-    ) -> CapsuleType:
+    ) -> Any:
         return exchange.to_capsule(self, stream, max_version, dl_device, copy)
 
     @property

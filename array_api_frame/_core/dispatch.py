@@ -167,14 +167,16 @@ def _type_of(operand: Known) -> OperandType:
 
 def _compare_integers(op: Op, *pair: Any) -> Array | None:
     """Compare integers that no one integer dtype holds, exactly as NumPy does."""
-    for side, (one, other) in enumerate((pair, pair[::-1])):
+    for order in (slice(None), slice(None, None, -1)):
+        one: Any
+        one, other = pair[order]
         if type(other) is not Array or other.dtype.kind not in "iu":
             continue
-        limits, order = np.iinfo(other.dtype), slice(None, None, -1 if side else 1)
+        limits = np.iinfo(other.dtype)
         if type(one) is int and not limits.min <= one <= limits.max:
-            return apply(op, *(inf if one > 0 else -inf, copy(other, dtypes.float32))[order])
+            return apply(op, *[inf if one > 0 else -inf, copy(other, dtypes.float32)][order])
         if type(one) is Array and one.dtype.kind == "i" and other.dtype == dtypes.uint64:
-            if_negative = apply(op, *(-1.0, copy(other, dtypes.float32))[order])
+            if_negative = apply(op, *[-1.0, copy(other, dtypes.float32)][order])
             otherwise = apply(op, *(copy(one, dtypes.uint64), other)[order])
             return apply(table.WHERE, one < 0, if_negative, otherwise)
     return None

@@ -167,7 +167,8 @@ def run_readers(node: Node) -> None:
     if not node.readers:
         return
     seen: set[Node] = set()
-    unvisited, held = [node], []
+    held: list[Node] = []
+    unvisited = [node]
     while unvisited:
         for reader in unvisited.pop().pending_readers():
             if reader not in seen:

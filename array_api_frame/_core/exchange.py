@@ -1,28 +1,37 @@
-"""Shares memory with other libraries. NumPy and CuPy make and consume the DLPack capsules."""
+"""Shares memory with other libraries."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from array_api_frame._base.dtypes import HostArray
-from array_api_frame._base.quiet import quietly
+from array_api_frame._base.dtypes import DType, HostArray, uint8
+from array_api_frame._base.layout import Layout
+from array_api_frame._core import capsules, views
 from array_api_frame._core.array import Array
 from array_api_frame._core.copying import copy as copy_of
 from array_api_frame._core.devices import CPU, runtime_of
+from array_api_frame._core.graph import Lease
 from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.strictness import check_implicit_transfer
 from array_api_frame._core.transfer import host_values, move
 from array_api_frame._core.wrapping import (
+    allocate,
     can_adopt,
     export,
+    of_buffer,
     of_host_copy,
     of_native,
     runtime_of_array,
+    writable_buffer_of,
 )
+from array_api_frame.backend import PADDING
 
 _DL_CPU, _DL_CUDA, _DL_CUDA_HOST, _DL_CUDA_MANAGED = 1, 2, 3, 13
+_LEGACY_STREAM = 1  # Where the CUDA executor queues its work.
 
 
 def to_numpy(x: Array, dtype: Any, copy: bool | None) -> HostArray:
@@ -32,12 +41,10 @@ def to_numpy(x: Array, dtype: Any, copy: bool | None) -> HostArray:
         raise ValueError(
             f"NumPy cannot have this array of {x.dtype} on '{x.device}' without a copy"
         )
-    host: HostArray
     if runtime.is_host:
-        host = quietly(np.array, host_values(x), dtype) if copy or converts else export(x)
-        return host
+        return np.array(host_values(x), dtype) if copy or converts else export(x)
     check_implicit_transfer("conversion to NumPy", runtime, CPU)
-    host = quietly(np.asarray, host_values(x), dtype)
+    host = np.asarray(host_values(x), dtype)
     # A write into this copy would be lost, so it must fail.
     host.flags.writeable = bool(copy or converts)
     return host
@@ -52,25 +59,28 @@ def to_capsule(
 ) -> Any:
     runtime = runtime_of_array(x)
     if dl_device is not None and tuple(dl_device) != runtime.executor.dlpack_device:
-        if tuple(dl_device) != CPU.executor.dlpack_device:
+        if tuple(dl_device) != capsules.HOST:
             raise BufferError(f"an array on '{x.device}' cannot go to DLPack device {dl_device}")
         if copy is False:
             raise BufferError(f"an array on '{x.device}' cannot reach the CPU without a copy")
-        x, runtime, stream = move(x, CPU), CPU, None
-        copy = True
+        x, runtime, stream, copy = move(x, CPU), CPU, None, True
+    elif copy:
+        x = copy_of(x)
     with runtime.lock:
-        writable = x._form.writable if x._host is None else x._host.flags.writeable
-        return runtime.executor.make_capsule(export(x), writable, stream, max_version, copy)
+        if x._host is None:
+            writable_buffer_of(x)  # The consumer's stream must wait for these kernels too.
+        guard = runtime.executor.order_streams(None, stream)
+    return capsules.pack(export(x, guard), runtime.executor.dlpack_device, max_version, bool(copy))
 
 
 def cuda_array_interface(x: Array) -> dict[str, Any]:
     if x.device.kind != "cuda":
         raise AttributeError(f"an array on '{x.device}' has no __cuda_array_interface__")
-    interface: dict[str, Any] = dict(export(x).__cuda_array_interface__)
-    interface["data"] = (interface["data"][0], not x._form.writable)
+    interface = export(x).__array_interface__ | {"stream": _LEGACY_STREAM}
+    if not x.size:
+        interface["data"] = (0, False)
     # Nothing tells us when the consumer is done with the address, so the lease never ends.
-    assert x._storage.lease is not None
-    x._storage.lease.imported = True
+    x._storage.lease = Lease(imported=True)
     return interface
 
 
@@ -90,32 +100,72 @@ def from_host(host: HostArray, runtime: Runtime, copy: bool | None) -> Array:
 def from_producer(producer: Any, device: Runtime | None, copy: bool | None) -> Array:
     """Import through DLPack; the result is where the memory is, unless `device` says otherwise."""
     kind, index = producer.__dlpack_device__()
-    if kind in (_DL_CUDA, _DL_CUDA_MANAGED):
-        source = runtime_of(f"cuda:{index}")
-    elif kind in (_DL_CPU, _DL_CUDA_HOST) or device is not None:
-        source = CPU
-    else:
-        raise BufferError(f"DLPack device type {kind} cannot be shared; pass device= to copy")
-    with source.lock:
-        native, writable = source.executor.take_capsule(producer)
-    return from_native(source, native, writable, device or source, copy)
-
-
-def from_native(
-    source: Runtime, native: Any, writable: bool, device: Runtime, copy: bool | None
-) -> Array:
-    if source.is_host:
-        return from_host(native, device, copy)
-    if device is not source and copy is False:
+    on_cuda = kind in (_DL_CUDA, _DL_CUDA_MANAGED)
+    options: dict[str, Any] = {"stream": _LEGACY_STREAM} if on_cuda else {}
+    if not on_cuda and kind not in (_DL_CPU, _DL_CUDA_HOST):
+        if device is None or copy is False:
+            raise BufferError(f"DLPack device type {kind} cannot be shared; pass device= to copy")
+        options["dl_device"] = capsules.HOST
+    source = runtime_of(f"cuda:{index}") if on_cuda else CPU
+    try:
+        capsule = producer.__dlpack__(max_version=capsules.VERSION, **options)
+    except TypeError:  # The producer predates DLPack 1.0.
+        capsule = producer.__dlpack__(**options)
+    if source is CPU:
+        return from_host(capsules.unpack(capsule), device or CPU, copy)
+    shared = _borrowed(source, _DeviceMemory.of(capsules.unpack(capsule)), copy)
+    if device is None or device is source:
+        return copy_of(shared) if copy else shared
+    if copy is False:
         raise ValueError(f"copy=False, but the data must be copied to reach '{device.device}'")
-    array = of_native(source, native, shared=True, writable=writable)
-    return copy_of(array) if copy and device is source else move(array, device)
+    return move(shared, device)
 
 
-def from_cuda_interface(producer: Any) -> Array:
+def from_cuda_interface(producer: Any, copy: bool | None) -> Array:
+    runtime_of("cuda")  # Says what is missing, if CUDA is.
     import cupy
 
-    native = cupy.asarray(producer)
-    source = runtime_of(f"cuda:{native.device.id}")
-    writable = not producer.__cuda_array_interface__["data"][1]
-    return from_native(source, native, writable, source, None)
+    interface = dict(producer.__cuda_array_interface__)
+    if interface.get("mask") is not None:
+        raise ValueError("asarray: a masked __cuda_array_interface__ is not supported")
+    address = interface["data"][0]
+    index = cupy.cuda.runtime.pointerGetAttributes(address).device if address else 0
+    source = runtime_of(f"cuda:{index}")
+    with source.lock:
+        source.executor.order_streams(interface.get("stream"), None)
+    holder = SimpleNamespace(__array_interface__=interface | {"version": 3}, producer=producer)
+    return _borrowed(source, _DeviceMemory.of(np.asarray(holder)), copy)
+
+
+class _DeviceMemory(NamedTuple):
+    """What a NumPy array says of GPU memory. Unlike that array, it is safe to print."""
+
+    address: int  # Of the lowest element.
+    nbytes: int
+    dtype: DType
+    layout: Layout
+    writable: bool
+    owner: Callable[[], object]
+
+    @staticmethod
+    def of(view: HostArray) -> _DeviceMemory:
+        if not can_adopt(view):
+            raise BufferError("the array's strides are not whole elements, so it cannot be shared")
+        layout, nbytes = Layout.of_native(view)
+        lowest = view.__array_interface__["data"][0] - layout.offset * view.itemsize
+        return _DeviceMemory(lowest, nbytes, view.dtype, layout, view.flags.writeable, lambda: view)
+
+
+def _borrowed(runtime: Runtime, memory: _DeviceMemory, copy: bool | None) -> Array:
+    address, nbytes, dtype, layout, writable, owner = memory
+    if not nbytes:
+        return allocate(runtime, layout.shape, dtype)
+    slack = address % PADDING  # Kernels make wide accesses, so every buffer starts on a boundary.
+    buffer = runtime.executor.borrow(address - slack, nbytes + slack, owner)
+    if slack % dtype.itemsize == 0:
+        shifted = layout._replace(offset=layout.offset + slack // dtype.itemsize)
+        return of_buffer(runtime, buffer, dtype, shifted, writable, shared=True)
+    if copy is False:
+        raise ValueError(f"copy=False, but the GPU memory is not aligned for {dtype}")
+    raw = of_buffer(runtime, buffer, uint8, Layout((nbytes,), (1,), slack), False, shared=True)
+    return views.view(copy_of(raw), layout, dtype=dtype)

@@ -1,5 +1,7 @@
 """Prints arrays as NumPy does, fetching only the elements that are shown."""
 
+from typing import Any
+
 import numpy as np
 
 from array_api_frame._base.dtypes import HostArray
@@ -23,11 +25,11 @@ def _corners(x: Array, edge: int) -> HostArray:
     return corners.reshape([min(length, 2 * kept) for length in layout.shape])
 
 
-def _format(x: Array, **options: str) -> str:
+def _format(x: Array, **options: Any) -> str:
     settings = np.get_printoptions()
     if x.size <= settings["threshold"]:
-        return np.array2string(host_values(x), **options)  # type: ignore[call-overload, no-any-return]
-    return np.array2string(_corners(x, settings["edgeitems"]), threshold=0, **options)  # type: ignore[call-overload, no-any-return]
+        return np.array2string(host_values(x), **options)
+    return np.array2string(_corners(x, settings["edgeitems"]), threshold=0, **options)
 
 
 def values(x: Array) -> str:

@@ -27,7 +27,7 @@ Known: TypeAlias = "Array | Scalar | np.generic"
 
 # Keyed by the operation and the descriptions. Steps that may be recorded without any further
 # check are under exactly (op, *descriptions), where the fast paths look.
-steps: BoundedDict[Hashable, Step] = BoundedDict(16384)
+steps: BoundedDict[Any, Step] = BoundedDict(16384)
 
 
 def as_operand(value: Any) -> Known:

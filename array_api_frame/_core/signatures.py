@@ -46,8 +46,8 @@ def resolve(op: Op, types: Sequence[OperandType], defaults: Defaults) -> Signatu
     return Signature(operands, result)
 
 
-def _to_float32(number: Any) -> float:
-    return number if -3e38 < number < 3e38 else float(quietly(np.float32, number))  # type: ignore[no-any-return]
+def _to_float32(number: float) -> float:
+    return number if -3e38 < number < 3e38 else float(quietly(np.float32, number))
 
 
 def _to_integer(dtype: DType, low: int, high: int, number: Any) -> int:

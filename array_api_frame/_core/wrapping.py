@@ -15,6 +15,7 @@ from array_api_frame._core.devices import CPU
 from array_api_frame._core.evaluation import evaluate, release_orphans, run_readers, stored_node
 from array_api_frame._core.graph import Export, Form, Lease, Node, Storage, form_of
 from array_api_frame._core.runtime import Runtime
+from array_api_frame.backend import Buffer
 
 new = object.__new__
 
@@ -45,20 +46,23 @@ def of_view(storage: Storage, form: Form) -> Array:
     return array
 
 
-def of_native(
-    runtime: Runtime, native: Any, *, shared: bool = False, writable: bool = True
-) -> Array:
+def of_native(runtime: Runtime, native: Any, *, shared: bool = False) -> Array:
     """Wrap a NumPy or CuPy array without copying. Unless `shared`, nothing else may refer to it."""
-    if native.size <= runtime.small:
-        return of_small(native.view() if shared else np.asarray(native))
     if runtime.is_host:
         native = np.asarray(native)  # NumPy's routines return scalars in place of 0-d arrays.
-    release_orphans()
+    if native.size <= runtime.small:
+        return of_small(native.view() if shared else native)
     buffer, layout = runtime.executor.adopt(native)
+    writable = not runtime.is_host or native.flags.writeable
+    return of_buffer(runtime, buffer, native.dtype, layout, writable, shared)
+
+
+def of_buffer(
+    runtime: Runtime, buffer: Buffer, dtype: DType, layout: Layout, writable: bool, shared: bool
+) -> Array:
+    release_orphans()
     writable = writable and layout.distinct().size == layout.size
-    if runtime.is_host:
-        writable = writable and native.flags.writeable
-    array = of_node(stored_node(form_of(runtime, native.dtype, layout, writable), buffer))
+    array = of_node(stored_node(form_of(runtime, dtype, layout, writable), buffer))
     if shared:
         array._storage.lease = Lease(imported=True)
     return array
@@ -122,8 +126,11 @@ def writable_buffer_of(x: Array) -> Any:
     return node.buffer
 
 
-def export(x: Array) -> Any:
-    """Return a NumPy or CuPy view that another library may keep and write through."""
+def export(x: Array, guard: object = None) -> HostArray:
+    """Return a NumPy view that another library may keep and write through. It keeps `guard` too.
+
+    For a GPU array it only describes the memory, and reading it would crash the process.
+    """
     if x._host is not None:
         return x._host.view()
     form, storage = x._form, x._storage
@@ -132,11 +139,10 @@ def export(x: Array) -> Any:
         buffer = writable_buffer_of(x)
         lease = storage.lease or Lease(imported=False)
         token = lease.export() or Export()
-        native = form.runtime.executor.export(buffer, form.dtype, form.layout, token)
         lease.export, storage.lease = weakref.ref(token), lease
-    if form.runtime.is_host and not form.writable:
-        native.flags.writeable = False
-    return native
+    view: HostArray = CPU.executor.export(buffer, form.dtype, form.layout, (token, guard))
+    view.flags.writeable = form.writable
+    return view
 
 
 def can_adopt(native: Any) -> bool:

@@ -30,11 +30,11 @@ def convert(obj: Any, dtype: DType | None, runtime: Runtime | None, copy: bool |
         if hasattr(obj, "__dlpack_device__") and (
             obj.__dlpack_device__()[0] != 1 or not hasattr(obj, "__array_interface__")
         ):
-            shared = exchange.from_producer(obj, None, None)
+            shared = exchange.from_producer(obj, None, None if copy else copy)
             on_host = runtime_of_array(shared).is_host
             return convert(shared, dtype, runtime or (runtime_of(None) if on_host else None), copy)
         if hasattr(obj, "__cuda_array_interface__"):
-            return convert(exchange.from_cuda_interface(obj), dtype, runtime, copy)
+            return convert(exchange.from_cuda_interface(obj, copy), dtype, runtime, copy)
     host = np.asarray(obj, copy=False if copy is False else None)
     runtime = runtime or runtime_of(None)
     if dtype is None or dtype == host.dtype:

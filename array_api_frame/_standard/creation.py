@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from array_api_frame._base.arguments import as_shape, integer
-from array_api_frame._base.dtypes import SCALAR_KIND, DType, Scalar, as_dtype
+from array_api_frame._base.dtypes import SCALAR_KIND, DType, as_dtype
 from array_api_frame._base.layout import Layout, Shape, dense, memory_order
 from array_api_frame._base.quiet import quietly
 from array_api_frame._core import exchange, transfer, views
-from array_api_frame._core.array import Array
+from array_api_frame._core.array import Array, Operand
 from array_api_frame._core.assignment import assign
 from array_api_frame._core.copying import cast, copy, fill, positions
 from array_api_frame._core.devices import DeviceLike, runtime_of
@@ -39,7 +39,7 @@ def asarray(
 ) -> Array:
     """Convert numbers, nested sequences, buffers and other libraries' arrays.
 
-    Memory is shared where it can be. `copy=True` always copies; `copy=False` raises rather than do so.
+    Memory is shared where it can be. `copy=True` always copies; `copy=False` never does.
     """
     if type(obj) is Array and dtype is None and device is None and not copy:
         return obj
@@ -64,7 +64,7 @@ def _dtype_or(dtype: DType | None, default: DType) -> DType:
 def _filled(
     runtime: Runtime, shape: Shape, dtype: DType, value: Any, like: Layout | None = None
 ) -> Array:
-    if type(value) is Array or isinstance(value, np.ndarray | list | tuple):
+    if isinstance(value, Array | np.ndarray):
         result = allocate(runtime, shape, dtype)
         assign(result, value, "full")
         return result
@@ -78,7 +78,7 @@ def _filled(
 
 def full(
     shape: int | Shape,
-    fill_value: Scalar,
+    fill_value: Operand,
     *,
     dtype: DType | None = None,
     device: DeviceLike | None = None,
@@ -118,7 +118,12 @@ def empty(
 
 
 def full_like(
-    x: Array, /, fill_value: Scalar, *, dtype: DType | None = None, device: DeviceLike | None = None
+    x: Array,
+    /,
+    fill_value: Operand,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
     """Return an array of one value, with the shape, memory order, dtype and device of `x`."""
     x = as_array(x, "full_like")

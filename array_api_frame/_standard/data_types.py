@@ -81,7 +81,7 @@ def finfo(type: DType | Array, /) -> FloatInfo:
     else:
         import ml_dtypes
 
-        info = ml_dtypes.finfo(dtype)
+        info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     limits = map(float, (info.eps, info.max, info.min, info.smallest_normal))
     return FloatInfo(info.bits, *limits, dtype)  # type: ignore[call-arg, arg-type]
 
@@ -98,7 +98,7 @@ def iinfo(type: DType | Array, /) -> IntegerInfo:
 def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
     """Return whether `dtype` is a given dtype, is of a named kind, or is any of several."""
     if isinstance(kind, tuple):
-        return any([isdtype(dtype, each) for each in kind])
+        return any(isdtype(dtype, each) for each in kind)
     if not isinstance(dtype, np.dtype):
         dtype = _dtype_of(dtype)
     if not isinstance(kind, str):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -142,8 +143,8 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
             raise ValueError(f"concat: shapes {first} and {part.shape} differ beside axis {axis}")
     dtype = dtypes.promote([part.dtype for part in parts], runtime.defaults)
     if all(part._host is not None for part in parts):
-        hosts = [part._host for part in parts]
-        return of_native(runtime, np.concatenate(hosts, axis, dtype=dtype, casting="unsafe"))  # type: ignore[arg-type]
+        hosts: list[Any] = [part._host for part in parts]
+        return of_native(runtime, np.concatenate(hosts, axis, dtype=dtype, casting="unsafe"))
     result = allocate(runtime, (*before, sum(part.shape[axis] for part in parts), *after), dtype)
     start = 0
     for part in parts:

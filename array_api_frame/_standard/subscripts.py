@@ -31,7 +31,7 @@ def _as_parts(key: Any) -> tuple[tuple[Any, ...], bool]:
 
 
 def _plain(part: Any) -> Any:
-    if isinstance(part, bool | np.bool_) or getattr(part, "ndim", 0):
+    if isinstance(part, bool | np.bool_) or getattr(part, "shape", ()) != ():
         return part
     if hasattr(part, "__index__") and getattr(part, "dtype", np.dtype(int)).kind in "iu":
         return operator.index(part)

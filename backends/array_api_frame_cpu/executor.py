@@ -102,19 +102,6 @@ class CpuExecutor(Executor):
     def adopt(self, native: Any) -> tuple[Buffer, Layout]:
         return memory.adopt(native)
 
-    def make_capsule(
-        self,
-        native: Any,
-        writable: bool,
-        stream: int | None,
-        max_version: tuple[int, int] | None,
-        copy: bool | None,
-    ) -> Any:
-        if stream is not None:
-            raise ValueError(f"__dlpack__: the CPU has no streams, so stream={stream} must be None")
-        return native.__dlpack__(max_version=max_version, copy=copy)
-
-    def take_capsule(self, producer: Any) -> tuple[HostArray, bool]:
-        on_host = producer.__dlpack_device__()[0] in (1, 3)
-        native = np.from_dlpack(producer) if on_host else np.from_dlpack(producer, device="cpu")
-        return native, native.flags.writeable
+    def order_streams(self, first: int | None, second: int | None) -> None:
+        if (first, second) != (None, None):
+            raise ValueError("the CPU has no streams, so the stream must be None")

@@ -1,0 +1,164 @@
+"""Runs kernels on one NVIDIA GPU. All work goes to its legacy default stream."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import cupy
+import numpy as np
+from cupy.cuda import driver, runtime
+
+from array_api_frame.backend import PADDING, DType, Executor, HostArray, Kernel, Launch, Layout
+from array_api_frame_cuda import compiler, render, routines
+
+_LEGACY_STREAM = 1  # Its handle in CUDA, DLPack and the CUDA array interface alike.
+
+
+class DeviceBuffer:
+    __slots__ = ("address", "nbytes", "pointer")
+
+    def __init__(self, pointer: Any, nbytes: int) -> None:
+        self.pointer = pointer
+        self.address: int = pointer.ptr
+        self.nbytes = nbytes
+
+
+class _Fence:
+    """Waits for the GPU when dropped, before memory that another stream may use changes hands."""
+
+    def __init__(self, wait: Callable[[], None], owner: object = None) -> None:
+        self._wait = wait
+        self._owner = owner
+        self._process = os.getpid()
+
+    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
+        if getpid() == self._process:
+            self._wait()
+
+
+class CudaExecutor(Executor):
+    target = render.TARGET
+
+    def __init__(self, index: int) -> None:
+        self._index = index
+        self._device = cupy.cuda.Device(index)
+        self._architecture = self._device.compute_capability
+        # A pool of our own, so that no block is ever in use on someone else's stream.
+        self._pool = cupy.cuda.MemoryPool()
+        self.description = runtime.getDeviceProperties(index)["name"].decode()
+        self.compiler = compiler.identity(self._architecture)
+        self.dlpack_device = (2, index)
+        self.routines = {
+            name: partial(self._call_routine, routine)
+            for name, routine in routines.ROUTINES.items()
+        }
+
+    def _on_device(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call with our GPU as this thread's current one; the caller's choice is restored."""
+        previous = runtime.getDevice()
+        runtime.setDevice(self._index)
+        try:
+            return function(*arguments)
+        finally:
+            if previous != self._index:
+                runtime.setDevice(previous)
+
+    def _call_routine(self, routine: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        with cupy.cuda.using_allocator(self._pool.malloc):
+            if cupy.cuda.get_current_stream(self._index).ptr == 0:
+                return self._on_device(partial(routine, *arguments, **options))
+            with cupy.cuda.Device(self._index), cupy.cuda.Stream(null=True):
+                return routine(*arguments, **options)
+
+    def allocate(self, nbytes: int) -> DeviceBuffer:
+        # The pool frees its idle blocks and tries again before it raises a MemoryError.
+        return DeviceBuffer(self._on_device(self._pool.malloc, nbytes), nbytes)
+
+    def upload(self, data: HostArray) -> DeviceBuffer:
+        buffer = self.allocate(data.size)
+        self._on_device(buffer.pointer.copy_from_host, data.ctypes.data, data.size)
+        return buffer
+
+    def download(self, buffer: Any, start: int, nbytes: int) -> HostArray:
+        data = np.empty(nbytes, np.uint8)
+        self._on_device((buffer.pointer + start).copy_to_host, data.ctypes.data, nbytes)
+        return data
+
+    def render(self, kernel: Kernel) -> str:
+        return render.render(kernel)
+
+    def compile(self, source: str) -> bytes:
+        return compiler.compile_source(source, self._architecture)
+
+    def load(self, kernel: Kernel, source: str, binary: bytes | None) -> Launch:
+        module = cupy.cuda.function.Module()
+        self._on_device(module.load, binary or self.compile(source))
+        function, threads = module.get_function("kernel"), kernel.group_size
+        packing = render.argument_format(kernel)
+        # CUDA copies the argument during the launch call, so one block serves every launch.
+        block = ctypes.create_string_buffer(packing.size)
+        pointers = ctypes.c_void_p(ctypes.addressof(block))
+
+        def launch(groups: int, buffers: Sequence[Any], numbers: Sequence[int | float]) -> None:
+            packing.pack_into(block, 0, *[buffer.address for buffer in buffers], *numbers)
+            shape = (groups, 1, 1, threads, 1, 1)
+            where = ctypes.addressof(pointers)
+            self._on_device(driver.launchKernel, function.ptr, *shape, 0, _LEGACY_STREAM, where, 0)
+
+        return launch
+
+    def synchronize(self) -> None:
+        self._on_device(runtime.streamSynchronize, _LEGACY_STREAM)
+
+    def release_memory(self) -> None:
+        self._on_device(self._pool.free_all_blocks)
+
+    def export(self, buffer: Any, dtype: DType, layout: Layout, owner: object) -> Any:
+        shape, strides, offset = layout
+        width, pointer = dtype.itemsize, buffer.pointer
+        if 0 in shape:
+            return self._on_device(cupy.empty, shape, dtype)
+        if owner is not None:
+            pointer = self._pointer(buffer.address, buffer.nbytes, (buffer, owner))
+        return cupy.ndarray(shape, dtype, pointer + offset * width, [s * width for s in strides])
+
+    def _pointer(self, address: int, nbytes: int, owner: object) -> Any:
+        memory = cupy.cuda.UnownedMemory(address, nbytes, owner, self._index)
+        return cupy.cuda.MemoryPointer(memory, 0)
+
+    def adopt(self, native: Any) -> tuple[DeviceBuffer, Layout]:
+        layout, nbytes = Layout.of_native(native)
+        if not nbytes:
+            return self.allocate(0), layout
+        lowest = native.data.ptr - layout.offset * native.itemsize
+        # Kernels make wide accesses, so every buffer starts on a boundary.
+        slack = lowest % PADDING
+        pointer = native.data + (lowest - slack - native.data.ptr)
+        offset = layout.offset + slack // native.itemsize
+        return DeviceBuffer(pointer, nbytes + slack), layout._replace(offset=offset)
+
+    def borrow(self, address: int, nbytes: int, owner: object) -> DeviceBuffer:
+        # The owner may reuse the memory as soon as we let go, so our kernels must be done by then.
+        fence = _Fence(self.synchronize, owner)
+        return DeviceBuffer(self._pointer(address, nbytes, fence), nbytes)
+
+    def order_streams(self, first: int | None, second: int | None) -> object:
+        for stream in (first, second):
+            if stream is not None and (type(stream) is not int or stream < -1):
+                raise ValueError(f"{stream!r} is not a CUDA stream; use None, -1 or its handle")
+        first, second = first or _LEGACY_STREAM, second or _LEGACY_STREAM
+        if first == second:
+            return None
+        if -1 not in (first, second):
+            self._on_device(_make_wait, first, second)
+        return _Fence(partial(self._on_device, runtime.deviceSynchronize))
+
+
+def _make_wait(first: int, second: int) -> None:
+    event = cupy.cuda.Event(disable_timing=True)
+    runtime.eventRecord(event.ptr, first)
+    runtime.streamWaitEvent(second, event.ptr)

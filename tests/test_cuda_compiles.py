@@ -1,0 +1,85 @@
+"""NVRTC needs no GPU, so the generated CUDA is compiled wherever CuPy is installed."""
+
+import os
+
+import numpy as np
+import pytest
+
+from array_api_frame._base import dtypes
+from array_api_frame._base.layout import Layout, dense
+from array_api_frame._core import signatures
+from array_api_frame._core.devices import CPU
+from array_api_frame._kernels import grid
+from array_api_frame._kernels.body import Body, Term, Write
+from array_api_frame._kernels.reduction import arrange
+from array_api_frame._ops import reducers, table
+from array_api_frame._ops.op import Op
+from array_api_frame_cuda import render
+
+if "nvrtc" not in os.environ.get("REQUIRED_DEVICES", ""):
+    pytest.importorskip("cupy", reason="compiling CUDA needs CuPy and NVRTC")
+
+from array_api_frame_cuda.compiler import compile_source
+
+OPS = [op for op in vars(table).values() if isinstance(op, Op)]
+ARITY = {"where": 3, "clip": 3}
+
+
+def assert_compiles(call):
+    source = render.render(call.build(render.TARGET, *call.spec))
+    assert compile_source(source, "90").startswith(b"\x7fELF")
+    return source
+
+
+def copying(dtype):
+    return Body((dtype, dtype), (Term("read", dtype, buffer=0, access=0),), (Write(0, 1, 1),))
+
+
+def arity(op):
+    from array_api_frame._standard import elementwise
+
+    if op.name in ARITY or not hasattr(elementwise, op.name):
+        return ARITY.get(op.name)
+    return getattr(elementwise, op.name).__code__.co_argcount
+
+
+@pytest.mark.parametrize("dtype", [*dtypes.STANDARD, dtypes.float16], ids=str)
+def test_every_operation_compiles(dtype):
+    terms = [Term("read", dtype, buffer=0, access=0), Term("cast", dtypes.bool_, (0,))]
+    buffers, writes = [dtype], []
+    for op in OPS:
+        if dtypes.kind_of(dtype) in op.kinds and arity(op):
+            result = signatures.resolve(op, [dtype] * arity(op), CPU.defaults).result
+            operands = (1,) * op.conditions + (0,) * (arity(op) - op.conditions)
+            writes.append(Write(len(terms), len(buffers), 0))
+            terms.append(Term("apply", result, operands, op))
+            buffers.append(result)
+    body = Body(tuple(buffers), tuple(terms), tuple(writes))
+    assert_compiles(grid.map_call(body, [dense((100,))], True))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32", "complex128"])
+@pytest.mark.parametrize(
+    "source", [dense((512, 512)), Layout((512, 512), (1, 512)), Layout((511, 511), (512, 1), 1)]
+)
+def test_each_map_template_compiles(dtype, source):
+    assert_compiles(grid.map_call(copying(np.dtype(dtype)), [source, dense(source.shape)], True))
+
+
+def test_contiguous_maps_use_wide_accesses():
+    layout = dense((2**20,))
+    source = assert_compiles(grid.map_call(copying(dtypes.float32), [layout, layout], True))
+    assert "Run<float, 4>" in source
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("reducer", [reducers.SUM, reducers.MAX, reducers.ARGMIN], ids=repr)
+def test_reductions_compile(reducer, axis):
+    results = (0, 1)[: 1 + reducer.locates]
+    reduction, layouts, _ = arrange(reducer, [dense((5000, 5000))], [axis])
+    terms = (
+        Term("read", dtypes.float32, buffer=0, access=0),
+        Term("position", dtypes.int64, access=0),
+    )
+    body = Body((dtypes.float32,), terms)
+    assert_compiles(grid.reduce_pass(body, results, layouts, reduction).call)
