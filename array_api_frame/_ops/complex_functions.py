@@ -81,7 +81,8 @@ def _exp(z: Complex, sine: Value, cosine: Value) -> Complex:
     huge, x = _halve_if_huge(z.real)
     growth = elementary.exp(x)
     again = huge.select(growth, 1)
-    imag = (z.real == -math.inf).select(floats.copysign(0, sine), growth * sine * again)
+    vanishes = (z.real == -math.inf) & floats.is_nan(sine)
+    imag = vanishes.select(floats.copysign(0, z.imag), growth * sine * again)
     return Complex(growth * cosine * again, (z.imag == 0).select(z.imag, imag))
 
 

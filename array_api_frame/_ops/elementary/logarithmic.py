@@ -39,11 +39,15 @@ def _reduce(x: Value) -> tuple[Value, Value]:
     return significand - 1, e
 
 
-def _log_near_one(f: Value) -> Value:
-    # 2s is f - sf, so the rounding of s touches only a correction to the exact f.
+def _excess_plus(f: Value, addend: Value) -> Value:
+    """Return `log(1 + f) - f + addend`. As 2s is `f - sf`, rounding `s` barely matters."""
     s = f / (f + 2)
     square = s * s
-    return s.fma(square.fma(floats.polynomial(square, LOG[f.dtype]), -f), f)
+    return s.fma(square.fma(floats.polynomial(square, LOG[f.dtype]), -f), addend)
+
+
+def _log_near_one(f: Value) -> Value:
+    return _excess_plus(f, f)
 
 
 @floats.prefer_native("log")
@@ -111,4 +115,12 @@ def logaddexp(a: Value, b: Value) -> Value:
     ordered = a > b
     larger, smaller = ordered.select(a, b), ordered.select(b, a)
     gap, gap_error = floats.two_sum(smaller, -larger)
-    return larger + (a == b).select(math.log(2), log1p(exp_of_sum(gap, gap_error)))
+    ratio = (a == b).select(1, exp_of_sum(gap, gap_error))  # Equal infinities have no gap.
+    # `1 + ratio` is at most 2, so its `e` is 0 or 1.
+    halved = ratio > math.sqrt(2) - 1
+    e, f = halved.select(a.like(1), 0), halved.select(ratio.fma(0.5, -0.5), ratio)
+    high, low = LN2[a.dtype]
+    # f is rounded only for ratios below 1/2, where the slope of the logarithm is nearly constant.
+    lost = halved.select((ratio - f.fma(2, 1)) * 0.7, 0)
+    leading, error = floats.ordered_two_sum(e * high, f)
+    return (leading + larger) + _excess_plus(f, e.fma(low, lost + error))
