@@ -89,7 +89,7 @@ def unpack(capsule: Any) -> HostArray:
     device, code = tuple(tensor.device), tensor.code
     tensor.device[:], tensor.code = HOST, _UNSIGNED if code == _BFLOAT else code
     try:
-        view: HostArray = np.from_dlpack(_Offer(capsule))  # type: ignore[arg-type]
+        view: HostArray = np.from_dlpack(_Offer(capsule))
     finally:
         tensor.device[:], tensor.code = device, code  # The producer's deleter may look at them.
     return view.view(dtypes.bfloat16()) if code == _BFLOAT else view

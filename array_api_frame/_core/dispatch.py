@@ -33,7 +33,7 @@ from array_api_frame._core.recording import (
     record,
     steps,
 )
-from array_api_frame._core.runtime import SMALL, Runtime
+from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.signatures import HostFunction, OperandType
 from array_api_frame._core.wrapping import is_pending, new, of_node, of_small
 from array_api_frame._ops import table
@@ -94,7 +94,7 @@ def binary(op: Op, x: Any, y: Any) -> Array:
 
 def _stays_small(*hosts: Any) -> bool:
     try:
-        return np.broadcast(*hosts).size <= SMALL
+        return np.broadcast(*hosts).size <= CPU.small
     except (ValueError, RuntimeError):
         return False  # The general path words the error, and takes more than 32 dimensions.
 
@@ -167,16 +167,19 @@ def _type_of(operand: Known) -> OperandType:
 
 def _compare_integers(op: Op, *pair: Any) -> Array | None:
     """Compare integers that no one integer dtype holds, exactly as NumPy does."""
+
+    def compare(*operands: Any) -> Array:
+        return apply(op, *operands[order])
+
     for order in (slice(None), slice(None, None, -1)):
-        one: Any
         one, other = pair[order]
         if type(other) is not Array or other.dtype.kind not in "iu":
             continue
         limits = np.iinfo(other.dtype)
         if type(one) is int and not limits.min <= one <= limits.max:
-            return apply(op, *[inf if one > 0 else -inf, copy(other, dtypes.float32)][order])
+            return compare(inf if one > 0 else -inf, copy(other, dtypes.float32))
         if type(one) is Array and one.dtype.kind == "i" and other.dtype == dtypes.uint64:
-            if_negative = apply(op, *[-1.0, copy(other, dtypes.float32)][order])
-            otherwise = apply(op, *(copy(one, dtypes.uint64), other)[order])
+            if_negative = compare(-1.0, copy(other, dtypes.float32))
+            otherwise = compare(copy(one, dtypes.uint64), other)
             return apply(table.WHERE, one < 0, if_negative, otherwise)
     return None

@@ -50,14 +50,24 @@ def pending_node(step: Step, inputs: tuple[Input, ...]) -> Node:
     for each in inputs:
         if type(each) is Node:
             if each.depth > depth:
-                if each.depth >= MAX_DEPTH:
+                if each.depth >= MAX_DEPTH and _measure_depth(each, set()) > MAX_DEPTH // 2:
                     evaluate(each)
-                depth = each.depth or depth
+                depth = each.depth if each.depth > depth else depth
             each.readers.append(reference)
             if len(each.readers) > each.prune_at:
                 _prune(each)
     node.depth = depth + 1
     return node
+
+
+def _measure_depth(node: Node, measured: set[Node]) -> int:
+    """Correct the depths beneath a node, which are too high once some inputs have been stored."""
+    inputs = node.inputs
+    if inputs and node not in measured:
+        measured.add(node)
+        depths = [_measure_depth(each, measured) for each in inputs if type(each) is Node]
+        node.depth = 1 + max(depths, default=0)
+    return node.depth
 
 
 def _prune(node: Node) -> None:

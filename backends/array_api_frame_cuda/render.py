@@ -67,7 +67,8 @@ _TEMPLATES = {
     "cast": "{0}",
     "get": "{0}",
 }
-_PRELUDE = """template <class T, int N> struct alignas(sizeof(T) * N > 16 ? 16 : sizeof(T) * N) Run {
+_PRELUDE = """template <class T, int N>
+struct alignas(sizeof(T) * N > 16 ? 16 : sizeof(T) * N) Run {
   T part[N];
 };
 template <class To, class From> __device__ inline To bitcast(From value) {
@@ -167,7 +168,8 @@ def _statement(value: Value) -> str:
             return f"*({run}*)({memory.name} + {names[0]}) = {run}{{{{{', '.join(names[1:])}}}}};"
         case "atomic":
             memory, name = value.attribute
-            return f"const {kind} {own} = atomic{name.title()}({memory.name} + {names[0]}, {names[1]});"
+            call = f"atomic{name.title()}({memory.name} + {names[0]}, {names[1]})"
+            return f"const {kind} {own} = {call};"
         case "barrier":
             return "__syncthreads();"
         case "variable":

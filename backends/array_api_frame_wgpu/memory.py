@@ -31,17 +31,21 @@ class PooledBuffer:
         self.nbytes = nbytes
         self.serial = block.serial
         self.block = block
+        allocator.lent.add(block)
 
     def __del__(self) -> None:
         if hasattr(self, "block"):
             block, allocator = self.block, self._allocator
             block.freed_in_batch = allocator.queue.batch_number
+            allocator.lent.discard(block)
             allocator.pool.give_back(block.size, block)
 
 
 class Allocator:
     def __init__(self, queue: Queue) -> None:
         self.queue = queue
+        # A block reachable only from a garbage cycle would be finalised along with its buffer.
+        self.lent: set[Block] = set()
         limits = queue.device.limits
         # Kernels index with 32 bits, and some drivers treat byte offsets as signed.
         largest = min(limits.maxStorageBufferBindingSize, limits.maxBufferSize, 2**31)

@@ -1,0 +1,194 @@
+"""What gets fused, stored and compiled, as `xp.profile()` shows it."""
+
+import gc
+import runpy
+import tracemalloc
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import array_api_frame as xp
+from array_api_frame._core.devices import executor_of
+
+PROGRAMS = runpy.run_path(Path(__file__).parents[1] / "benchmarks" / "programs.py")["PROGRAMS"]
+LARGE = 2**20
+
+
+def ready(*hosts):
+    arrays = [xp.asarray(host, dtype=xp.float32, copy=True) for host in hosts]
+    xp.block_until_ready(*arrays)
+    return arrays
+
+
+def random(*shapes):
+    return ready(*(np.random.default_rng(3).uniform(1, 2, shape) for shape in shapes))
+
+
+@contextmanager
+def allocations(device, monkeypatch):
+    executor, sizes = executor_of(device), []
+    allocate = executor.allocate
+    xp.release_memory()
+    with monkeypatch.context() as patch:
+        patch.setattr(executor, "allocate", lambda n: sizes.append(n) or allocate(n))
+        yield sizes
+    xp.release_memory()
+
+
+@pytest.mark.parametrize("size", [3000, 600_000])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_benchmark_programs_are_right(device, name, size):
+    function, make = PROGRAMS[name]
+    hosts = [host.astype("float32") for host in make(np.random.default_rng(1), size)]
+    expected = function(np, *(host.astype("float64") for host in hosts))
+    error = np.asarray(function(xp, *ready(*hosts))) - expected
+    assert np.linalg.norm(error) < 2e-5 * np.linalg.norm(expected)
+
+
+def test_arithmetic_is_one_kernel_with_no_temporary(device, monkeypatch):
+    a, b, c, d = random(*[LARGE] * 4)
+    with allocations(device, monkeypatch) as sizes, xp.profile() as p:
+        xp.block_until_ready((a * b + c) / d)
+    assert (p.kernels, p.transfers, sizes) == (1, 0, [4 * LARGE])
+
+
+@pytest.mark.parametrize("holds_difference", [False, True])
+def test_a_broadcast_difference_is_never_stored(device, monkeypatch, holds_difference):
+    points, centers = random((8192, 16), (16, 16))
+    with allocations(device, monkeypatch) as sizes, xp.profile() as p:
+        difference = points[:, None, :] - centers[None, :, :]
+        nearest = xp.min(xp.sum(difference**2, axis=-1), axis=1)
+        difference = difference if holds_difference else None
+        xp.block_until_ready(nearest)
+    assert (p.kernels, max(sizes)) == (2, 4 * 8192 * 16)
+
+
+def test_many_scalars_share_kernels(device):
+    (x,) = ready(np.ones(LARGE // 2))
+    with xp.profile() as p:
+        assert sum(float(xp.max(x * float(k) + 1)) for k in range(200)) == 20100
+    assert len(p.sources) <= 2
+
+
+@pytest.mark.parametrize("first", [1000, LARGE // 2])
+def test_many_sizes_share_kernels(device, compiled, first):
+    sizes = range(first, first + 200)
+    with xp.profile() as p:
+        totals = [float(xp.sum(xp.full(n, 2.0, dtype=xp.float32) - 1)) for n in sizes]
+    assert totals == list(sizes)
+    assert len(p.sources) <= 3
+
+
+def test_a_costly_held_value_is_a_second_output(device):
+    (x,) = random(LARGE)
+    held = xp.exp(xp.sin(x)) + xp.log(x)
+    with xp.profile() as p:
+        xp.block_until_ready(held * 2)
+        xp.block_until_ready(held)
+    assert p.kernels == 1
+
+
+def test_a_costly_value_is_stored_before_it_is_broadcast(device):
+    row, matrix = random(40_000, (300, 40_000))
+    with xp.profile() as p:
+        xp.block_until_ready(xp.exp(row) * matrix)
+    assert not any("exp" in event.name and "multiply" in event.name for event in p.events)
+
+
+def test_views_of_a_pending_value_are_pushed_to_its_inputs(device):
+    (x,) = random((1024, 1024))
+    with xp.profile() as p:
+        result = xp.flip((x + 1).T[1:, None, :], axis=0) * 2
+        xp.block_until_ready(result)
+    assert p.kernels == 1
+    np.testing.assert_array_equal(result, np.flip((np.asarray(x) + 1).T[1:, None], 0) * 2)
+
+
+def test_reading_one_element_computes_one(device, monkeypatch):
+    (x,) = random((1024, 1024))
+    pending = xp.exp(x.T)
+    with allocations(device, monkeypatch) as sizes:
+        assert bool(xp.any(xp.reshape(pending, (-1,))[0]))
+    assert max(sizes) <= 8
+
+
+def test_a_multi_axis_reduction_reads_its_input_once(device):
+    (x,) = random((16, 2048, 32))
+    with xp.profile() as p:
+        xp.block_until_ready(xp.sum(x, axis=(0, 2)))
+    assert p.kernels == 1
+
+
+def test_in_place_updates_fuse_and_show_through_views(device):
+    (x,) = ready(np.zeros(LARGE))
+    tail = x[1:]
+    with xp.profile() as p:
+        for _ in range(10):
+            x += 1
+        xp.block_until_ready(x)
+    assert p.kernels == 1
+    assert float(tail[5]) == 10
+
+
+def test_the_rounds_of_a_loop_reuse_kernels(device):
+    x, v = random(LARGE // 2, LARGE // 2)
+    with xp.profile() as p:
+        for _ in range(400):
+            v = v - 0.01 * (x + 0.1 * v)
+            x = x + 0.01 * v
+        xp.block_until_ready(x)
+    assert len(p.sources) <= 8
+    assert p.kernels <= 40
+
+
+def test_fusion_off_runs_every_call_at_once(device, fusion):
+    with fusion("off"):
+        (x,) = random(LARGE)
+        with xp.profile() as p:
+            x * 2 + 1
+    assert p.kernels == 2
+
+
+def test_an_import_is_private_once_nothing_else_can_reach_it():
+    x = xp.asarray(np.ones(LARGE), device="cpu")
+    with xp.profile() as p:
+        xp.block_until_ready(x * 2 + x)
+    assert p.kernels == 1
+
+
+def test_an_export_stops_fusion_only_while_it_lives():
+    x = xp.ones(LARGE, device="cpu")
+    view = np.asarray(x)[::2]
+    before = x + 1
+    view[:] = 5
+    del view
+    with xp.profile() as p:
+        after = (x + 1) * x
+        assert (float(xp.max(before)), p.kernels) == (2, 2)
+    assert float(after[0]) == 30
+
+
+def test_unread_results_pin_little_memory():
+    gc.disable()
+    tracemalloc.start()
+    try:
+        total = xp.zeros(LARGE, device="cpu")
+        for step in range(60):
+            total = total + xp.asarray(np.full(LARGE, step), device="cpu")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert float(total[-1]) == sum(range(60))
+    assert peak < 16 * 8 * LARGE
+
+
+def test_the_profile_prints_a_table_and_keeps_sources(device):
+    with xp.profile() as p:
+        (x,) = random(LARGE)
+        float(xp.sum(xp.sqrt(x)))
+    assert "sum_sqrt" in str(p)
+    assert "sqrt" in p.sources[0]
+    assert p.transfers == (0 if device.kind == "cpu" else 2)

@@ -1,0 +1,17 @@
+"""The guard for all tuning: fusion changes no bit of any program's results."""
+
+import pytest
+
+import array_api_frame as xp
+from random_programs import check
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_fusion_is_invisible(device, seed):
+    check(seed, device)
+
+
+@pytest.mark.parametrize("first", range(1000, 1600, 100))
+def test_the_graph_keeps_every_ordering(first):
+    for seed in range(first, first + 100):
+        check(seed, xp.Device("cpu"), compiling=False)
