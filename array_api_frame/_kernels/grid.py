@@ -34,13 +34,13 @@ _MOST_ROUNDS = 1024  # Of one thread's loop in a reduction.
 _TILE_SIDE = 32
 
 
-def _index_dtype(layouts: Sequence[Layout]) -> DType:
+def index_dtype(layouts: Sequence[Layout]) -> DType:
     """Use 32 bits where the addresses of complex parts, and of surplus threads, still fit."""
     reach = max(max(layout.span().stop, layout.size) for layout in layouts)
     return int32 if reach < 2**30 - 2**20 else int64
 
 
-def _run_length(dtype: DType) -> int:
+def run_length(dtype: DType) -> int:
     """Return how many elements one access of at most 16 bytes and four parts moves."""
     return min(16 // dtype.itemsize, 2 if dtype.kind == "c" else 4)
 
@@ -70,7 +70,7 @@ def _evaluate_run(
             return None
         if term not in runs:
             memory, start = evaluator.buffers[term.buffer], addresses.at(term.access, first)
-            length = min(_run_length(term.dtype), count)
+            length = min(run_length(term.dtype), count)
             runs[term] = [
                 element
                 for skip in range(0, count, length)
@@ -92,7 +92,7 @@ def map_call(body: Body, layouts: Sequence[Layout], padded: bool) -> Call:
     """`padded` says that the outputs are whole new buffers, whose padding may be written."""
     dims = dimensions(layouts, memory_order([layouts[body.writes[0].access]]))
     size, (columns, inner_strides) = extent(dims), dims[-1]
-    index = _index_dtype(layouts)
+    index = index_dtype(layouts)
     unroll = _UNROLL if size >= _UNROLL_FROM and body.cost() <= _UNROLL_COST else 1
     transposed = [
         axis
@@ -107,7 +107,7 @@ def map_call(body: Body, layouts: Sequence[Layout], padded: bool) -> Call:
         return Call(_map_tiles, (body, pattern, index), groups, (*arguments, size // columns))
 
     pattern, arguments = Pattern.of(layouts, dims)
-    count = min(unroll, *map(_run_length, body.buffers))
+    count = min(unroll, *map(run_length, body.buffers))
     aligned = _aligned(layouts, dims, count)
     whole_runs = columns % count == 0 or (padded and len(dims) == 1)
     if count > 1 and whole_runs and all(aligned[write.access] for write in body.writes):
@@ -211,7 +211,7 @@ def reduce_pass(
     fold = Fold(reduction.reducer, results, compensated, partial=parts > 1)
     pattern, arguments = Pattern.of(layouts, dims)
     aligned = _aligned(layouts, dims, _UNROLL)
-    spec = (body, fold, pattern, _index_dtype(layouts), len(kept), reduction.width > 1, aligned)
+    spec = (body, fold, pattern, index_dtype(layouts), len(kept), reduction.width > 1, aligned)
     groups = ceil_div(outputs, GROUP_SIZE // team) * parts
     sizes = (outputs, runs, parts, team.bit_length() - 1)
     return Pass(Call(_reduce, spec, groups, (*arguments, *sizes)), parts)

@@ -1,4 +1,8 @@
+"""Matrix products through NumPy, which hands floats to BLAS."""
+
 from collections.abc import Callable
 from typing import Any
 
-ROUTINES: dict[str, Callable[..., Any]] = {}
+import numpy as np
+
+ROUTINES: dict[str, Callable[..., Any]] = {"matmul": np.matmul}

@@ -1,4 +1,68 @@
+"""Matrix products through cuBLAS, called directly.
+
+CuPy's own matmul copies stacks that are transposed or broadcast, widens stacks of half floats, and
+can be switched to TF32 by its users.
+"""
+
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-ROUTINES: dict[str, Callable[..., Any]] = {}
+import cupy
+import numpy as np
+
+from array_api_frame.backend import DType, HostArray
+
+# CUDA's numbers for data types, for compute types and for a math mode.
+_DATA_TYPES = {
+    "float32": 0, "float64": 1, "float16": 2, "complex64": 4, "complex128": 5, "bfloat16": 14,
+}  # fmt: skip
+_COMPUTE_32F, _COMPUTE_64F = 68, 70
+_FULL_PRECISION_REDUCTION = 16
+_DEFAULT_ALGORITHM = -1
+
+
+@cache
+def _types(dtype: DType) -> tuple[int, int, int, int, HostArray]:
+    """Return the data and compute types, the addresses of 1 and 0, and the owner of those."""
+    factors = np.array([1, 0], np.float32 if dtype.itemsize == 2 else dtype)
+    compute = _COMPUTE_64F if factors.real.itemsize == 8 else _COMPUTE_32F
+    one = factors.ctypes.data
+    return _DATA_TYPES[dtype.name], compute, one, one + factors.itemsize, factors
+
+
+def _describe(stack: Any) -> tuple[int, int, int]:
+    """Return whether the lines in memory are columns, their distance, and that of matrices."""
+    _, rows, columns = stack.shape
+    step, down, across = [stride // stack.itemsize for stride in stack.strides]
+    if across == 1 or columns == 1:
+        return 0, down if rows > 1 else columns, step
+    return 1, across, step
+
+
+def matmul(a: Any, b: Any) -> Any:
+    """Multiply three-dimensional stacks whose matrices consist of contiguous rows or columns."""
+    cublas = cupy.cuda.cublas
+    (count, rows, inner), columns = a.shape, b.shape[2]
+    product = cupy.empty((count, rows, columns), a.dtype)
+    data, compute, one, zero, _ = _types(a.dtype)
+    a_turned, a_pitch, a_step = _describe(a)
+    b_turned, b_pitch, b_step = _describe(b)
+    handle = cupy.cuda.get_cublas_handle()
+    mode = cublas.getMathMode(handle)
+    cublas.setMathMode(handle, _FULL_PRECISION_REDUCTION)
+    try:
+        # cuBLAS is column-major, so it is asked for the transposed product.
+        cublas.gemmStridedBatchedEx(
+            handle, b_turned, a_turned, columns, rows, inner, one,
+            b.data.ptr, data, b_pitch, b_step,
+            a.data.ptr, data, a_pitch, a_step, zero,
+            product.data.ptr, data, columns, rows * columns,
+            count, compute, _DEFAULT_ALGORITHM,
+        )  # fmt: skip
+    finally:
+        cublas.setMathMode(handle, mode)
+    return product
+
+
+ROUTINES: dict[str, Callable[..., Any]] = {"matmul": matmul}

@@ -1,0 +1,69 @@
+"""Matrix products for CPUs, of the dtypes that BLAS lacks: integers and bool.
+
+A group computes one vector's width of a band of rows. It copies that strip of the right operand
+into local memory a panel at a time, where it stays in the fastest cache whatever its strides.
+"""
+
+from math import prod
+
+from array_api_frame._base.dtypes import DType, int32, int64
+from array_api_frame._base.layout import Layout
+from array_api_frame._kernels.addressing import ceil_div
+from array_api_frame._kernels.body import Call
+from array_api_frame._kernels.matmul import Stacks, multiply_add, stack_arguments
+from array_api_frame._kernels.reduction import Pass
+from array_api_frame._language import Kernel, KernelBuilder, Target, Variable
+from array_api_frame._ops.elements import split
+
+_BAND = 128  # Rows that share the cost of copying a panel.
+_DEPTH = 256
+_BLOCK = 4  # Rows whose sums are in registers together.
+
+
+def matmul_pass(target: Target, dtype: DType, a: Layout, b: Layout) -> Pass:
+    """The result is row-major and complete."""
+    (*batch, rows, _), columns = a.shape, b.shape[-1]
+    lanes = 8 if columns <= 8 else min(128 // dtype.itemsize, 64)
+    rank, arguments = stack_arguments(a, b)
+    groups = prod(batch) * ceil_div(rows, _BAND) * ceil_div(columns, lanes)
+    return Pass(Call(_matmul, (dtype, lanes, b.strides[-1] == 1, rank), groups, (*arguments,)), 1)
+
+
+def _matmul(target: Target, dtype: DType, lanes: int, contiguous: bool, rank: int) -> Kernel:
+    k = KernelBuilder("matmul", target, lanes=lanes)
+    stacks = Stacks(k, rank, int64)
+    left, right = stacks.factors
+    a, b, output = k.buffer(dtype), k.buffer(dtype), k.buffer(dtype, writable=True)
+    panel = k.shared(dtype, _DEPTH * lanes)
+
+    rows, columns, group = left.length, right.length, k.group().cast(int64)
+    bands, strips = (rows + (_BAND - 1)) // _BAND, (columns + (lanes - 1)) // lanes
+    column, top = group % strips * lanes, group // strips % bands * _BAND
+    matrix, bottom = group // strips // bands, (top + _BAND).min(rows)
+    a_origin, b_origin = stacks.origins(matrix)
+    active = (columns - column).min(lanes).cast(int32)
+    each_column = column + k.lane().min(active - 1).cast(int64)
+
+    with k.loop(0, stacks.inner, _DEPTH) as start:
+        depth = (stacks.inner - start).min(_DEPTH)
+        with k.loop(0, depth) as layer:
+            line = b_origin + (start + layer) * right.inner_stride
+            if contiguous:
+                panel.store_run(layer * lanes, b.load_run(line + column, 1, active))
+            else:
+                panel.store_run(layer * lanes, [b[line + each_column * right.outer_stride]])
+        with k.loop(top, bottom, _BLOCK) as first:
+            # Past the band's end, its last row is computed again.
+            block = [(first + step).min(bottom - 1) for step in range(_BLOCK)]
+            places = [(matrix * rows + row) * columns + column for row in block]
+            summed = (start == 0).select(0, active)  # The other lanes load as zero.
+            totals = [Variable(output.load_run(place, 1, summed)[0]) for place in places]
+            with k.loop(0, depth) as layer:
+                (vector,) = panel.load_run(layer * lanes, 1)
+                line = a_origin + (start + layer) * left.inner_stride
+                for row, total in zip(block, totals):
+                    scalar = a[line + row * left.outer_stride]
+                    total.set(*split(multiply_add(scalar, vector, total.get())))
+            for place, total in zip(places, totals):
+                output.store_run(place, [total.get()], active)
+    return k.finish()
