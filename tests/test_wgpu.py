@@ -1,6 +1,7 @@
 """What is particular to the WGPU backend: adapters, limits, batches, pools and errors."""
 
 import os
+import platform
 import subprocess
 import sys
 import threading
@@ -25,7 +26,7 @@ from array_api_frame_wgpu.native import lib
 
 TESTS = Path(__file__).parent
 PRELUDE = f"""
-import os, sys
+import ctypes, os, signal, sys
 sys.path.insert(0, {str(TESTS)!r})
 import numpy as np
 import array_api_frame_wgpu as backend
@@ -135,7 +136,8 @@ def test_the_baseline_profile_masks_features_and_limits(monkeypatch: pytest.Monk
 def test_the_whole_language_works_in_the_baseline_profile() -> None:
     files = [str(path) for path in TESTS.glob("test_language*.py")]
     script = f"import pytest; sys.exit(pytest.main(['-q', '-k', 'wgpu', *{files}]))"
-    assert " passed" in python(script, ARRAY_API_FRAME_WGPU_PROFILE="baseline")
+    settings = {"ARRAY_API_FRAME_WGPU_PROFILE": "baseline", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert " passed" in python(script, **settings)
 
 
 def test_division_and_root_without_float64_keep_subnormals(monkeypatch: pytest.MonkeyPatch) -> None:
@@ -366,12 +368,30 @@ launch, buffer = load(executor, kernel), executor.allocate(4000 * WIDTH)
 for _ in range(300):
     launch(1000, [buffer], [])
 if os.fork() == 0:
+    signal.alarm(20)
     del launch, buffer, executor
     try:
         backend.open_device(0)
     except DeviceUnavailableError as error:
         print(error)
     sys.exit(0)
-assert os.wait()[1] == 0
+assert os.wait()[1] == 0, "the child hung or failed"
 """
     assert "'spawn'" in python(script)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_a_forked_child_skips_an_exit_handler_that_would_hang() -> None:
+    script = """
+from array_api_frame_wgpu.forks import skip_exit_handlers_in_children
+libc = ctypes.CDLL(None)
+libc.on_exit(libc.pause, None)
+skip_exit_handlers_in_children()
+if os.fork() == 0:
+    signal.alarm(20)
+    print("child")
+    sys.exit(3)
+print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+os._exit(0)
+"""
+    assert python(script).split() == ["child", "3"]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from array_api_frame.backend import DeviceUnavailableError
+from array_api_frame_wgpu.forks import skip_exit_handlers_in_children
 from array_api_frame_wgpu.native import NULL, Handle, ffi, lib, text_of
 
 _KIND_ORDER = (
@@ -82,7 +83,10 @@ def best_first(adapters: list[Adapter]) -> list[Adapter]:
 def _search() -> list[Adapter]:
     with _without_display_probe():
         found = _enumerate(_VULKAN | _METAL | _DIRECT3D)
-        return best_first(found or _enumerate(_OPENGL))
+        adapters = best_first(found or _enumerate(_OPENGL))
+    if any(adapter.is_hardware for adapter in adapters):
+        skip_exit_handlers_in_children()
+    return adapters
 
 
 @contextmanager
