@@ -48,6 +48,7 @@ def main():
     parser.add_argument("--fusion", default=os.environ.get("ARRAY_API_FRAME_FUSION", "auto"))
     parser.add_argument("--max-examples", default="200")
     parser.add_argument("--workers", default="auto")
+    parser.add_argument("--repair-can-cast", action="store_true", help="see repair_can_cast.py")
     options, for_pytest = parser.parse_known_args()
     suite = Path(os.environ.get("ARRAY_API_TESTS_DIR", "")).expanduser()
     if not (suite / "array_api_tests").is_dir() or not (suite / "array-api" / "src").is_dir():
@@ -63,6 +64,10 @@ def main():
         command += ["--json-report-omit", "collectors", "log", "traceback", "streams", "warnings"]
         variables = environment(options.device, options.fusion)
         variables["HYPOTHESIS_STORAGE_DIRECTORY"] = scratch
+        if options.repair_can_cast:
+            paths = [str(Path(__file__).resolve().parent), *sys.path[1:]]
+            variables["PYTHONPATH"] = os.pathsep.join(paths)
+            command += ["-p", "repair_can_cast"]
         status = subprocess.run([*command, *for_pytest], cwd=suite, env=variables).returncode
         if report.exists():
             print_table(json.loads(report.read_text())["tests"])

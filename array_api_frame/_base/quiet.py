@@ -11,6 +11,7 @@ import numpy as np
 _silenced = Context()
 _silenced.run(np.seterr, all="ignore")
 silenced = _silenced.copy
+run_silenced = _silenced.run  # Faster still, but a RuntimeError while another thread is inside.
 
 
 def quietly(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

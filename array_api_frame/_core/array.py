@@ -11,6 +11,8 @@ import numpy as np
 
 from array_api_frame._base.dtypes import DType, HostArray, Scalar
 from array_api_frame._base.layout import Shape
+from array_api_frame._base.quiet import run_silenced
+from array_api_frame._core import signatures
 from array_api_frame._core.devices import CPU, Device, DeviceLike
 from array_api_frame._core.graph import Form, Storage
 from array_api_frame._ops import table
@@ -25,7 +27,20 @@ class UnsupportedOperandError(TypeError):
 
 
 def _operator(op: Op) -> _Operator:
+    by_dtype = signatures.on_equal_dtypes[op]
+
     def forward(self: Array, other: Operand, /) -> Array:
+        # Tiny arrays of one dtype are the commonest case, and one more call would show in its time.
+        a = self._host
+        if a is not None and type(other) is Array and (b := other._host) is not None:
+            dtype = a.dtype
+            if dtype is b.dtype and 1 < a.size * b.size <= CPU.small:
+                try:
+                    result = Array()
+                    result._host = run_silenced(by_dtype[dtype], a, b)
+                    return result
+                except (KeyError, RuntimeError, ValueError):
+                    pass  # An unseen dtype, another thread in the context, or bad shapes.
         try:
             return dispatch.binary(op, self, other)
         except UnsupportedOperandError:
@@ -62,9 +77,6 @@ class Array:
     _form: Form
     _storage: Storage
     __array_priority__ = 100  # NumPy's operators defer to ours.
-
-    def __init__(self) -> None:
-        raise TypeError("arrays are made by xp.asarray, xp.zeros and other creation functions")
 
     @property
     def dtype(self) -> DType:

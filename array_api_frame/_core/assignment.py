@@ -94,7 +94,7 @@ def update(target: Array, op: Op, other: Operand) -> None:
     if host is not None:
         value = other._host if type(other) is Array else other
         kind = value.dtype if type(value) is np.ndarray else type(value)
-        function = dispatch.host_functions.get((op, host.dtype, kind))
+        function = signatures.host_functions.get((op, host.dtype, kind))
         if type(function) is np.ufunc:
             try:
                 silenced().run(function, host, value, host)

@@ -34,13 +34,10 @@ from array_api_frame._core.recording import (
     steps,
 )
 from array_api_frame._core.runtime import Runtime
-from array_api_frame._core.signatures import HostFunction, OperandType
-from array_api_frame._core.wrapping import is_pending, new, of_node, of_small
+from array_api_frame._core.signatures import OperandType, host_functions
+from array_api_frame._core.wrapping import is_pending, of_node, of_small
 from array_api_frame._ops import table
 from array_api_frame._ops.op import Op
-
-# Keyed by the operation and the operands' types.
-host_functions: dict[tuple[Any, ...], HostFunction | None] = {}
 
 
 def unary(op: Op, x: Operand) -> Array:
@@ -48,7 +45,7 @@ def unary(op: Op, x: Operand) -> Array:
         host = x._host
         if host is not None:
             if function := host_functions.get((op, host.dtype)):
-                result = new(Array)
+                result = Array()
                 result._host = silenced().run(function, host, out=...)
                 return result
         elif x._storage.lease is None and (step := steps.get((op, x._form))):
@@ -66,9 +63,11 @@ def binary(op: Op, x: Any, y: Any) -> Array:
                     first, second = x._storage, y._storage
                     if first.lease is None and second.lease is None:
                         return of_node(pending_node(step, (first.node, second.node)))
-            elif b is not None and (a.shape == b.shape or _stays_small(a, b)):
+            elif b is not None and (
+                a.shape == b.shape or a.size * b.size <= CPU.small or _stays_small(a, b)
+            ):
                 if function := host_functions.get((op, a.dtype, b.dtype)):
-                    result = new(Array)
+                    result = Array()
                     result._host = silenced().run(function, a, b, out=...)
                     return result
         elif a is not None:
@@ -103,7 +102,8 @@ def apply(op: Op, *operands: Operand) -> Array:
     """Return the operation's result on any mixture of arrays and numbers."""
     key: list[Any] = [op]
     values: list[Any] = []
-    small = large = False
+    shapes = set()
+    large = False
     for operand in operands:
         if type(operand) is not Array:
             key.append(type(operand))
@@ -111,17 +111,18 @@ def apply(op: Op, *operands: Operand) -> Array:
         elif operand._host is not None:
             key.append(operand._host.dtype)
             values.append(operand._host)
-            small = True
+            shapes.add(operand._host.shape)
         elif operand._storage.lease is None:
             key.append(operand._form)
             values.append(operand._storage.node)
             large = True
         else:
             return _apply(op, operands)
-    if small and not large:
-        if (function := host_functions.get(tuple(key))) and _stays_small(*values):
+    if shapes and not large:
+        function = host_functions.get(tuple(key))
+        if function and (len(shapes) == 1 or _stays_small(*values)):
             return of_small(silenced().run(function, *values, out=...))
-    elif large and not small and (step := steps.get(tuple(key))):
+    elif large and not shapes and (step := steps.get(tuple(key))):
         return of_node(record(step, values))
     return _apply(op, operands)
 
@@ -131,9 +132,10 @@ def apply_lazily(op: Op, *operands: Operand) -> Array:
 
     The operation must be one for which NumPy and the kernels give the same bits.
     """
-    if any(type(each) is Array and is_pending(each) for each in operands):
-        return _apply(op, operands, lazily=True)
-    return apply(op, *operands)
+    for operand in operands:
+        if type(operand) is Array and is_pending(operand):
+            return _apply(op, operands, lazily=True)
+    return binary(op, *operands) if len(operands) == 2 else apply(op, *operands)
 
 
 def _apply(op: Op, given: Sequence[Any], lazily: bool = False) -> Array:
@@ -141,10 +143,7 @@ def _apply(op: Op, given: Sequence[Any], lazily: bool = False) -> Array:
     runtime, shape = common_runtime(operands, op.name), common_shape(operands, op.name)
     if prod(shape) <= runtime.small and not lazily:
         types = [_type_of(each) for each in operands]
-        key = (op, *types)
-        if key not in host_functions:
-            host_functions[key] = signatures.host_function(op, types, CPU.defaults)
-        if function := host_functions[key]:
+        if function := signatures.host_function(op, types, CPU.defaults):
             values = [native_view(each) if type(each) is Array else each for each in operands]
             return of_small(quietly(function, *values, out=...))
     if op.result == "bool" and len(operands) == 2:

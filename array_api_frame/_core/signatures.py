@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
@@ -18,6 +19,11 @@ from array_api_frame._ops.op import Op
 OperandType: TypeAlias = DType | type
 HostFunction: TypeAlias = Callable[..., HostArray]
 _KIND_NAMES = {"b": "bool", "i": "integer", "u": "integer", "f": "real floating", "c": "complex"}
+
+# Host functions met so far, by the operation and its operands' types; None where there is none.
+host_functions: dict[tuple[Any, ...], HostFunction | None] = {}
+# Those for two arrays of one dtype again, under a key that is quicker to look up.
+on_equal_dtypes: defaultdict[Op, dict[DType, HostFunction]] = defaultdict(dict)
 
 
 class Signature(NamedTuple):
@@ -75,6 +81,18 @@ def converter(dtype: DType) -> Callable[[Any], Scalar]:
 
 def host_function(op: Op, types: Sequence[OperandType], defaults: Defaults) -> HostFunction | None:
     """Return the operation on NumPy operands of these types, if NumPy can compute it."""
+    key = (op, *types)
+    if key not in host_functions:
+        host_functions[key] = function = _choose_host_function(op, types, defaults)
+        first, last = types[0], types[-1]
+        if function and first is last and isinstance(first, np.dtype):
+            on_equal_dtypes[op][first] = function
+    return host_functions[key]
+
+
+def _choose_host_function(
+    op: Op, types: Sequence[OperandType], defaults: Defaults
+) -> HostFunction | None:
     operands, result = resolve(op, types, defaults)
     host, common = op.host, operands[-1]
     if host is None or kind_of(common) not in (op.host_kinds or op.kinds):

@@ -17,11 +17,9 @@ from array_api_frame._core.graph import Export, Form, Lease, Node, Storage, form
 from array_api_frame._core.runtime import Runtime
 from array_api_frame.backend import Buffer
 
-new = object.__new__
-
 
 def of_small(host: HostArray) -> Array:
-    array = new(Array)
+    array = Array()
     array._host = host
     return array
 
@@ -31,7 +29,7 @@ def of_node(node: Node) -> Array:
     storage.node = node
     storage.lease = None
     node.owner = weakref.ref(storage)
-    array = new(Array)
+    array = Array()
     array._host = None
     array._form = node.form
     array._storage = storage
@@ -39,7 +37,7 @@ def of_node(node: Node) -> Array:
 
 
 def of_view(storage: Storage, form: Form) -> Array:
-    array = new(Array)
+    array = Array()
     array._host = None
     array._form = form
     array._storage = storage

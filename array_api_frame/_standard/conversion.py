@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from array_api_frame._base.dtypes import SCALAR_KIND, DType, HostArray
+from array_api_frame._base.dtypes import SCALAR_KIND, DType, HostArray, as_dtype
 from array_api_frame._base.layout import MAX_DIMENSIONS
 from array_api_frame._base.quiet import quietly
 from array_api_frame._core import exchange
@@ -15,7 +15,7 @@ from array_api_frame._core.copying import cast, copy
 from array_api_frame._core.devices import runtime_of
 from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.transfer import move
-from array_api_frame._core.wrapping import can_adopt, of_host_copy, of_native, runtime_of_array
+from array_api_frame._core.wrapping import of_host_copy, of_native, runtime_of_array
 from array_api_frame._standard.manipulation import stack
 
 
@@ -24,7 +24,7 @@ def convert(obj: Any, dtype: DType | None, runtime: Runtime | None, copy: bool |
         return _from_array(obj, dtype, runtime or runtime_of_array(obj), copy)
     if type(obj) in SCALAR_KIND or isinstance(obj, list | tuple | range | np.generic):
         if copy is False:
-            raise ValueError(f"asarray: copy=False, but a {type(obj).__name__} must be copied")
+            raise _needs_copy(f"a {type(obj).__name__} must be copied")
         return _from_python(obj, dtype, runtime)
     if not isinstance(obj, np.ndarray):
         if hasattr(obj, "__dlpack_device__") and (
@@ -39,13 +39,13 @@ def convert(obj: Any, dtype: DType | None, runtime: Runtime | None, copy: bool |
     runtime = runtime or runtime_of(None)
     if dtype is None or dtype == host.dtype:
         return exchange.from_host(host, runtime, copy)
-    _refuse_copy(copy, f"{host.dtype} must be converted to {dtype}")
+    if copy is False:
+        raise _needs_copy(f"{host.dtype} must be converted to {dtype}")
     return _from_own_host(_converted(host, dtype), runtime)
 
 
-def _refuse_copy(copy: bool | None, cause: str) -> None:
-    if copy is False:
-        raise ValueError(f"asarray: copy=False, but {cause}")
+def _needs_copy(cause: str) -> ValueError:
+    return ValueError(f"asarray: copy=False, but {cause}")
 
 
 def _converted(host: HostArray, dtype: DType) -> HostArray:
@@ -56,7 +56,7 @@ def _converted(host: HostArray, dtype: DType) -> HostArray:
 
 
 def _from_own_host(host: HostArray, runtime: Runtime) -> Array:
-    can_adopt(host)
+    as_dtype(host.dtype)
     return of_native(runtime, host) if runtime.is_host else of_host_copy(runtime, host)
 
 
@@ -64,7 +64,8 @@ def _from_array(x: Array, dtype: DType | None, runtime: Runtime, copies: bool | 
     dtype = x.dtype if dtype is None else dtype
     if dtype == x.dtype and runtime is runtime_of_array(x):
         return copy(x) if copies else x
-    _refuse_copy(copies, f"{x.dtype} on '{x.device}' must become {dtype} on '{runtime.device}'")
+    if copies is False:
+        raise _needs_copy(f"{x.dtype} on '{x.device}' must become {dtype} on '{runtime.device}'")
     if x.dtype.kind == "c" and dtype.kind not in "cb":
         raise TypeError(f"complex values do not fit in {dtype}; take their real part first")
     if dtype in runtime_of_array(x).target.missing_dtypes:

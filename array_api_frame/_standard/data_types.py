@@ -17,6 +17,7 @@ from array_api_frame._standard.conversion import convert
 
 __all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
+_HAS_DTYPE = (Array, np.ndarray, np.generic)
 _KINDS = {
     "bool": "b",
     "signed integer": "i",
@@ -54,7 +55,7 @@ class IntegerInfo:
 def _dtype_of(value: Any) -> DType:
     if value is None:
         raise TypeError("expected a dtype or an array, not None")
-    return as_dtype(value.dtype if isinstance(value, Array | np.ndarray | np.generic) else value)
+    return as_dtype(value.dtype if isinstance(value, _HAS_DTYPE) else value)
 
 
 def astype(

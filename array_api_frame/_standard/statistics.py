@@ -80,7 +80,8 @@ def floating_dtype(x: Array) -> DType:
 
 
 def _average(x: Array, axes: tuple[int, ...], keepdims: bool, correction: float = 0) -> Array:
-    count = math.prod([x.shape[axis] for axis in axes]) - correction
+    shape = x.shape
+    count = math.prod([shape[axis] for axis in axes]) - correction
     total = reduce(reducers.SUM, x, axes, bool(keepdims), working_dtype(floating_dtype(x)))
     divisor = float(count) if count > 0 else math.nan
     if total.dtype.kind != "c":

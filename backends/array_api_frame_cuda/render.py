@@ -3,39 +3,16 @@
 import math
 import struct
 
+import numpy as np
+
 from array_api_frame.backend import DType, Kernel, Memory, Target, Value
 
-TARGET = Target(
-    simd=False,
-    native_math=frozenset(
-        [
-            "exp",
-            "expm1",
-            "log",
-            "log1p",
-            "log2",
-            "log10",
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "atan2",
-            "sinh",
-            "cosh",
-            "tanh",
-            "asinh",
-            "acosh",
-            "atanh",
-            "pow",
-            "hypot",
-            "fmod",
-        ]
-    ),
-    max_buffers=64,
-    max_shared_bytes=48 * 1024,
-)
+# CUDA's log2 and log10 are left out: they are not exact on powers of their base.
+_NATIVE_MATH = frozenset((
+    "exp", "expm1", "log", "log1p", "pow", "hypot", "fmod", "sin", "cos", "tan", "asin", "acos",
+    "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+))  # fmt: skip
+TARGET = Target(simd=False, native_math=_NATIVE_MATH, max_buffers=64, max_shared_bytes=48 * 1024)
 
 # Each dtype's name in C++, and its letter for `struct`.
 _TYPES = {
@@ -75,6 +52,10 @@ template <class To, class From> __device__ inline To bitcast(From value) {
   To result;
   memcpy(&result, &value, sizeof result);
   return result;
+}
+__device__ inline int opaque(int value) {
+  asm("" : "+r"(value));
+  return value;
 }
 """
 
@@ -182,7 +163,10 @@ def _statement(value: Value) -> str:
             return f"if ({names[0]}) {{"
         case "end":
             return "}"
-    return f"const {kind} {own} = {_expression(value, names)};"
+    expression = _expression(value, names)
+    if value.dtype == np.int16 and value.op in ("neg", "abs", "sub"):
+        expression = f"opaque({expression})"  # The assembler's 16-bit negation does not wrap.
+    return f"const {kind} {own} = {expression};"
 
 
 def render(kernel: Kernel) -> str:
@@ -194,18 +178,22 @@ def render(kernel: Kernel) -> str:
     fields = [f"  {pointer} {name};" for name, pointer in pointers.items()]
     fields += [f"  {_type(dtype)} parameter{n};" for n, dtype in enumerate(kernel.parameters)]
     lines = [f"// {kernel.name}", _PRELUDE + "struct Arguments {", *fields, "};"]
-    shared = []
+    local = []
     for memory in kernel.local_memory:
-        declaration = f"__align__(16) {_stored_type(memory)} {memory.name}[{memory.size}]"
+        element, name = _stored_type(memory), memory.name
         if memory.writable:
-            shared.append(f"  __shared__ {declaration};")
+            local.append(f"  __shared__ __align__(16) {element} {name}[{memory.size}];")
         else:
-            entries = ", ".join(_literal(entry, memory.dtype) for entry in memory.contents)
-            lines.append(f"__device__ const {declaration} = {{{entries}}};")
+            # Infinities and NaNs have no constant expressions, so a table is written as bytes.
+            data = ", ".join(map(str, np.array(memory.contents, memory.dtype).tobytes()))
+            lines.append(
+                f"__device__ const __align__(16) unsigned char {name}_bytes[] = {{{data}}};"
+            )
+            local.append(f"  const {element}* {name} = (const {element}*){name}_bytes;")
     # The compiler believes `__restrict__` of a function's parameters, but not of a struct's fields.
     restricted = "".join(f", {pointer} __restrict__ {name}" for name, pointer in pointers.items())
     lines += [f"__device__ __forceinline__ void run(const Arguments& arguments{restricted}) {{"]
-    lines += shared
+    lines += local
     depth = 1
     for value in kernel.instructions:
         if value.op != "constant":
