@@ -6,6 +6,7 @@ from typing import Any
 from array_api_frame._core.array import API_VERSIONS, Array
 
 # isort: split
+from array_api_frame import linalg
 from array_api_frame._base import dtypes as _dtypes
 from array_api_frame._base.dtypes import bool_ as bool
 from array_api_frame._base.dtypes import (

@@ -1,0 +1,135 @@
+"""What the factorisations' kernels share: teams of threads, and row-major stacks of matrices.
+
+A team is some neighbouring threads of one group that work on one vector. Its size is given at
+launch, so one kernel serves a single large matrix and a million small ones.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+
+from array_api_frame._base.dtypes import DType, int32
+from array_api_frame._kernels.body import load, store
+from array_api_frame._kernels.grid import GROUP_SIZE
+from array_api_frame._language import KernelBuilder, Target, Value, Variable
+from array_api_frame._ops import elements
+from array_api_frame._ops.elements import Element, join, split
+
+_ELEMENTS_PER_MEMBER = 4
+
+
+def group_size(target: Target) -> int:
+    return 1 if target.simd else GROUP_SIZE
+
+
+def team_bits(target: Target, length: int) -> int:
+    """Return the binary logarithm of the team size that suits a vector of this length."""
+    wanted = (max(length - 1, 0) // _ELEMENTS_PER_MEMBER).bit_length()
+    return min(wanted, group_size(target).bit_length() - 1)
+
+
+class Elements:
+    """A buffer that is indexed in real or complex elements."""
+
+    def __init__(self, k: KernelBuilder, dtype: DType, *, writable: bool = False) -> None:
+        self._memory = k.buffer(elements.memory_dtype(dtype), writable=writable)
+        self._dtype = dtype
+
+    def __getitem__(self, address: Value) -> Element:
+        return load(self._memory, address, self._dtype)
+
+    def __setitem__(self, address: Value, element: Element) -> None:
+        store(self._memory, address, element, self._dtype)
+
+
+class Total:
+    """One thread's running sum of real or complex elements."""
+
+    def __init__(self, k: KernelBuilder, dtype: DType) -> None:
+        self._cells = [Variable(part) for part in split(real_constant(k, 0, dtype))]
+
+    def add(self, term: Element) -> None:
+        for cell, part in zip(self._cells, split(term)):
+            cell.set(cell.get() + part)
+
+    def parts(self) -> list[Value]:
+        return [cell.get() for cell in self._cells]
+
+
+class Teams:
+    """Starts a kernel, whose first parameters are the number of teams and their `team_bits`.
+
+    Surplus threads of the last group reach its barriers as members of the last team, but are not
+    `active`, and must not write.
+    """
+
+    def __init__(self, name: str, target: Target, index: DType) -> None:
+        self.k = k = KernelBuilder(name, target, group_size=group_size(target))
+        self._index = index
+        count, self._bits = k.parameter(index), k.parameter(int32)
+        self._size = 1 << self._bits
+        in_group = k.constant(k.group_size, int32) >> self._bits
+        number = k.group().cast(index) * in_group.cast(index)
+        number += (k.thread() >> self._bits).cast(index)
+        self.active = number < count
+        self.number = number.min(count - 1)
+        self._member = k.thread() & (self._size - 1)
+        self.leads = self.active & (self._member == 0)
+
+    def sizes(self, count: int) -> list[Value]:
+        """Declare the next parameters, which are lengths and positions."""
+        return [self.k.parameter(self._index) for _ in range(count)]
+
+    def share(
+        self, start: Value | int, stop: Value, wanted: Value | None = None
+    ) -> AbstractContextManager[Value]:
+        """Loop over this member's part of a range, if the team's work is `wanted`."""
+        works = self.active if wanted is None else self.active & wanted
+        first = self._member.cast(self._index) + start
+        return self.k.loop(first, works.select(stop, 0), self._size.cast(self._index))
+
+    def fold(
+        self,
+        values: Sequence[Value],
+        combine: Callable[[Sequence[Value], Sequence[Value]], Sequence[Value]],
+    ) -> list[Value]:
+        """Combine the members' values as a tree, and give every member the result."""
+        k, thread = self.k, self.k.thread()
+        shared = [k.shared(value.dtype, k.group_size) for value in values]
+
+        def read(position: Value) -> list[Value]:
+            return [memory[position] for memory in shared]
+
+        def write(results: Sequence[Value]) -> None:
+            for memory, value in zip(shared, results):
+                memory[thread] = value
+
+        write(values)
+        with k.loop(0, self._bits) as level:
+            k.barrier()
+            distance = self._size >> (level + 1)
+            with k.when(self._member < distance):
+                write(combine(read(thread), read(thread + distance)))
+        k.barrier()
+        return read(thread - self._member)
+
+    def sum(self, values: Sequence[Value]) -> list[Value]:
+        return self.fold(values, lambda ours, theirs: [a + b for a, b in zip(ours, theirs)])
+
+
+def quotient_and_rest(number: Value, divisor: Value) -> tuple[Value, Value]:
+    quotient = number // divisor
+    return quotient, number - quotient * divisor
+
+
+def real_constant(k: KernelBuilder, number: float, dtype: DType) -> Element:
+    parts = (number, 0.0)[: elements.part_count(dtype)]
+    return join([k.constant(part, elements.part_dtype(dtype)) for part in parts])
+
+
+def scaled(x: Element, factor: Value) -> Element:
+    return join([part * factor for part in split(x)])
+
+
+def squared_length(x: Element) -> Value:
+    first, *others = split(x)
+    return sum([part * part for part in others], first * first)
