@@ -1,5 +1,6 @@
 """What is particular to the WGPU backend: adapters, limits, batches, pools and errors."""
 
+import gc
 import os
 import platform
 import subprocess
@@ -276,6 +277,20 @@ def test_buffers_may_be_dropped_on_other_threads(executor: Any, add: Launch) -> 
     for dropper in droppers:
         dropper.join()
     assert_array_equal(download(executor, value, int32), np.full(WIDTH, 100))
+
+
+def test_a_block_freed_by_the_garbage_collector_is_used_again(executor: Any, add: Launch) -> None:
+    executor.release_memory()
+    cycle = [executor.allocate(4 * WIDTH)]
+    serial = cycle[0].serial
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert not executor._device.dropped
+    target = executor.allocate(4 * WIDTH)
+    add(1, [upload(executor, np.ones(WIDTH, int32)), target], [1])
+    assert target.serial == serial
+    assert_array_equal(download(executor, target, int32), 2)
 
 
 def test_an_interrupted_submission_neither_loses_nor_repeats_work(
