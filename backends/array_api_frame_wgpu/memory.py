@@ -30,7 +30,7 @@ class PooledBuffer:
         self._allocator = allocator
         self.nbytes = nbytes
         self.serial = block.serial
-        self.block = allocator.lent[block.serial] = block
+        self.block = block
         allocator.lent.add(block)
 
     def __del__(self) -> None:
@@ -38,7 +38,6 @@ class PooledBuffer:
             block, allocator = self.block, self._allocator
             block.freed_in_batch = allocator.queue.batch_number
             allocator.lent.discard(block)
-            allocator.lent.pop(block.serial, None)
             allocator.pool.give_back(block.size, block)
 
 
@@ -51,9 +50,6 @@ class Allocator:
         # Kernels index with 32 bits, and some drivers treat byte offsets as signed.
         largest = min(limits.maxStorageBufferBindingSize, limits.maxBufferSize, 2**31)
         self.max_bytes: int = largest // PADDING * PADDING
-        # The garbage collector finalises all that only a dead cycle holds. Listed here, a block
-        # is never finalised on its way back to the pool.
-        self.lent: dict[int, Block] = {}
         self.pool = Pool(self._create, limit=max(2 * self.max_bytes, 2**30))
 
     def allocate(self, nbytes: int) -> PooledBuffer:
