@@ -31,6 +31,7 @@ _INTRINSICS = {
     "rint": ("", "", "rint"),
     "fma": ("", "", "fma"),
 }
+_PREFETCH_BYTES = 2048
 _COLUMN = {"i": 0, "u": 1, "b": 1, "f": 2}
 # Each parameter fills an 8-byte slot, in the format that is widest for its kind.
 _SLOT_FORMAT = {"i": "q", "u": "Q", "b": "Q", "f": "d"}
@@ -305,11 +306,19 @@ class _Printer:
             self.lines.append(f"  br label %{label}.done\n{label}.done:")
         return name
 
+    def prefetch(self, run: Value, pointer: str) -> None:
+        """Ask for the memory ahead of a run; the processor's own prefetcher does so too late."""
+        if self.lanes > 1:
+            for skip in range(0, self.lanes * run.attribute[1] * run.dtype.itemsize, 64):
+                ahead = self.let(f"getelementptr i8, {pointer}, i64 {_PREFETCH_BYTES + skip}")
+                self.lines.append(f"  call void @llvm.prefetch(ptr {ahead}, i32 0, i32 3, i32 1)")
+
     def print_load_run(self, value: Value) -> str:
         memory, parts = value.attribute
         start, *given = value.args
         active = given[0] if given else None
         run, pointer = self.run_type(value), self.pointer(memory, start)
+        self.prefetch(value, pointer)
         name = self.access_run(
             f"{{name}} = load {run}, {pointer}, align 1",
             f"{{name}} = call {run} @llvm.masked.load({pointer}, {{mask}}, {run} zeroinitializer)",
@@ -345,7 +354,9 @@ class _Printer:
                 f"<{count} x {element}> {self.shuffle(first, woven, second)}"
                 for first, second in zip(vectors[:half], vectors[half:])
             ]
-        arguments = f"{vectors[0]}, {self.pointer(memory, start)}"
+        pointer = self.pointer(memory, start)
+        self.prefetch(value, pointer)
+        arguments = f"{vectors[0]}, {pointer}"
         self.access_run(
             f"store {arguments}, align 1",
             f"call void @llvm.masked.store({arguments}, {{mask}})",
