@@ -4,13 +4,19 @@ The hand-over is generated code, so a launch is one call that releases the GIL a
 interrupted half-way. After a launch the helpers watch for the next one briefly, then sleep.
 """
 
+import contextlib
 import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
+from array_api_frame.backend import setting
+
 _IDLE_CHECKS = 6000  # About 0.1 ms.
+if sys.platform == "linux":
+    _libc = ctypes.PyDLL(None)
 
 # A job is the kernel, its arguments, the number of groups and the next group to claim. The board
 # holds the open job and the number of helpers inside it.
@@ -90,9 +96,40 @@ done:
 """
 
 
+def thread_count() -> int:
+    asked = setting("THREADS")
+    if asked:
+        if not asked.isdecimal() or not 1 <= int(asked) <= 4096:
+            raise ValueError(f"ARRAY_API_FRAME_THREADS is {asked!r}; set it to 1 to 4096")
+        return int(asked)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # joblib and Dask give each of their workers a share of the cores through this variable.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores or 1, int(share)) if share.isdecimal() and int(share) else cores or 1
+
+
 def source(triple: str) -> str:
     pause = "call void @llvm.x86.sse2.pause()" if triple.startswith("x86") else ""
     return SOURCE.format(pause=pause, idle_checks=_IDLE_CHECKS)
+
+
+class _Bed:
+    """Where the thread that creates it sleeps."""
+
+    def __init__(self) -> None:
+        self._thread = threading.get_native_id()
+        self._avoided = -1
+        self._lock = threading.Lock()
+        self._lock.acquire()
+        self.sleep = self._lock.acquire
+
+    def wake(self) -> None:
+        # Linux often wakes a thread on its waker's core, and leaves it there for milliseconds.
+        if sys.platform == "linux" and (core := _libc.sched_getcpu()) != self._avoided:
+            self._avoided = core
+            with contextlib.suppress(OSError):  # There may be no other core.
+                os.sched_setaffinity(self._thread, os.sched_getaffinity(0) - {core})
+        self._lock.release()
 
 
 class Workers:
@@ -115,7 +152,7 @@ class Workers:
         self._board = (ctypes.c_int64 * 2)()
         self._board_address = ctypes.addressof(self._board)
         self._started = 0
-        self._asleep: list[threading.Lock] = []
+        self._asleep: list[_Bed] = []
 
     def run(self, kernel: int, arguments: bytes, groups: int) -> None:
         if groups > 1 and (self._asleep or self._started < self.threads - 1):
@@ -125,15 +162,14 @@ class Workers:
     def _wake(self, wanted: int) -> None:
         while self._started - len(self._asleep) < wanted:
             if self._asleep:
-                self._asleep.pop().release()
+                self._asleep.pop().wake()
             else:
                 self._started += 1
                 threading.Thread(target=self._serve, name="array_api_frame", daemon=True).start()
 
     def _serve(self) -> None:
-        board, bed = self._board, threading.Lock()
-        bed.acquire()
+        board, bed = self._board, _Bed()
         while True:
             self._help(board)
             self._asleep.append(bed)
-            bed.acquire()
+            bed.sleep()
