@@ -8,6 +8,7 @@ import pytest
 import array_api_frame as xp
 from array_api_frame._core.devices import runtime_of
 from array_api_frame.linalg import LinAlgError
+from array_api_frame_cpu.routines.factorisations import ROUTINES as LAPACK
 
 la = xp.linalg
 FLOATS = ["float32", "float64", "complex64", "complex128"]
@@ -262,7 +263,8 @@ def test_only_eig_leaves_the_device(device):
 
 def test_portable_routines_serve_a_cpu_without_lapack(compiled, monkeypatch):
     executor = runtime_of("cpu").executor
-    monkeypatch.setattr(executor, "routines", {"matmul": executor.routines["matmul"]})
+    others = {name: routine for name, routine in executor.routines.items() if name not in LAPACK}
+    monkeypatch.setattr(executor, "routines", others)
     x = random((2, 5, 5), "float64")
     with xp.default_device("cpu"):
         check_solution(x, np.eye(5), la.inv(xp.asarray(x)))

@@ -20,9 +20,9 @@ from array_api_frame._ops import table
 from array_api_frame._routines.householder import qr, upper_triangle
 from array_api_frame._routines.matrices import adjoint, diagonal_view, identities, times_real
 from array_api_frame._routines.norms import euclidean_norm
+from array_api_frame._routines.picking import pick_along
 from array_api_frame._routines.workspaces import Stepper, flat_stack, padded, restack, workspace
 from array_api_frame._standard.creation import tril
-from array_api_frame._standard.indexing import take_along_axis
 from array_api_frame._standard.manipulation import concat
 from array_api_frame._standard.sorting import argsort, sort
 
@@ -41,7 +41,7 @@ def _sweep(size: int, unsettled: Array, play_round: Callable[[int, int], None]) 
 
 def _sorted(keys: Array, rows: Array, *, descending: bool) -> tuple[Array, Array]:
     order = argsort(keys, descending=descending)
-    return take_along_axis(keys, order, axis=1), take_along_axis(rows, order[..., None], axis=1)
+    return pick_along(keys, order, 1), pick_along(rows, order[..., None], 1)
 
 
 def _diagonalise(x: Array, with_basis: bool) -> list[Array]:
@@ -106,7 +106,7 @@ def _orthogonalise(square: Array, with_basis: bool) -> tuple[Array, Array]:
 def _longest_columns_first(x: Array) -> tuple[Array, Array]:
     """Also return where the columns were. Badly scaled data then takes a third of the sweeps."""
     order = argsort(euclidean_norm(x, (1,), True), descending=True)
-    return take_along_axis(x, order, axis=2), order
+    return pick_along(x, order, 2), order
 
 
 def svdvals(x: Array) -> Array:
@@ -129,5 +129,5 @@ def svd(x: Array, full: bool) -> tuple[Array, Array, Array]:
     right, lengths = qr(rotated[..., :columns].mT, False)
     is_flipped = apply(table.REAL, diagonal_view(lengths))[..., None] < 0
     right = apply(table.WHERE, is_flipped, -right.mT, right.mT)
-    right = take_along_axis(right, argsort(order), axis=2)
+    right = pick_along(right, argsort(order), 2)
     return restack(left, x), restack(values, x), restack(right, x)

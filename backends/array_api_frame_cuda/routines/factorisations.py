@@ -57,7 +57,7 @@ def _factor_in_place(matrix: Any) -> tuple[Any, Any]:
     size = len(matrix)
     operand = (size, size, matrix.data.ptr, size)
     scratch = cupy.empty(_solver("getrf_bufferSize", matrix.dtype)(*operand), matrix.dtype)
-    exchanges, status = cupy.empty(size, np.int32), cupy.empty(2, np.int32)
+    exchanges, status = cupy.empty(size, np.int32), cupy.zeros(2, np.int32)
     _solver("getrf", matrix.dtype)(*operand, scratch.data.ptr, exchanges.data.ptr, status.data.ptr)
     return exchanges, status
 
