@@ -31,6 +31,7 @@ from array_api_frame._core.recording import (
 from array_api_frame._core.wrapping import buffer_of, runtime_of_array, writable_buffer_of
 from array_api_frame._ops.op import Op
 
+_REPLACED_BYTES = 2**30  # A larger array is overwritten in place, and never exists twice.
 _KINDS = "buifc"  # An in-place result may be cast only rightward, or within its kind.
 
 
@@ -139,7 +140,8 @@ def _write(target: Array, source: Input, description: Description, at_once: bool
     release_orphans()
     with runtime.lock:
         old = storage.node
-        if _covers(form, old.form) and not storage.is_shared():
+        affordable = old.buffer is None or form.nbytes < _REPLACED_BYTES
+        if _covers(form, old.form) and affordable and not storage.is_shared():
             # The storage takes the new value as it is, so no reader of the old one has to run.
             unowned = type(source) is Node and source.owner() is None and source.buffer is None
             reusable = unowned and description is form and source.form is form  # type: ignore[union-attr]

@@ -11,24 +11,23 @@ from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.stages import Stage
 from array_api_frame._kernels import grid, simd
 from array_api_frame._kernels.body import Body, Call, Term
-from array_api_frame._kernels.reduction import arrange_partials
+from array_api_frame._kernels.reduction import Pass, arrange_partials
 
 # Fills its output slots in a list of buffers, given the graph's scalars. The caller holds the lock.
 Job: TypeAlias = Callable[[list[Any], Sequence[Any]], None]
 
 
-def first_call(runtime: Runtime, stage: Stage) -> tuple[Call, int]:
-    """Return the launch that runs the stage's body, and its number of partial results."""
+def first_pass(runtime: Runtime, stage: Stage) -> Pass:
+    """Return the launch that runs the stage's body."""
     templates = simd if runtime.target.simd else grid
     if stage.reduction is None:
         padded = len(stage.outputs) == len(stage.body.writes)
-        return templates.map_call(stage.body, stage.layouts, padded), 1
-    call, parts = templates.reduce_pass(stage.body, stage.results, stage.layouts, stage.reduction)
-    return call, parts
+        return Pass(templates.map_call(stage.body, stage.layouts, padded))
+    return templates.reduce_pass(stage.body, stage.results, stage.layouts, stage.reduction)
 
 
 def kernel_job(runtime: Runtime, stage: Stage) -> Job:
-    call, parts = first_call(runtime, stage)
+    call, parts, _ = opening = first_pass(runtime, stage)
     if stage.reduction is None:
         return _launcher(runtime, stage, call, stage.slots)
     if parts == 1:
@@ -40,7 +39,7 @@ def kernel_job(runtime: Runtime, stage: Stage) -> Job:
     slots = tuple(range(-len(dtypes), 0))
     partials = tuple([(slot, results * parts * dtypes[slot].itemsize) for slot in slots])
     first = _launcher(runtime, stage._replace(outputs=partials), call, stage.slots + slots)
-    reduction, layout = arrange_partials(stage.reduction, results, parts)
+    reduction, layout = arrange_partials(stage.reduction.reducer, opening, results)
     numbers = tuple(range(len(dtypes)))
     body = Body(dtypes, tuple([Term("read", dtypes[n], buffer=n, access=0) for n in numbers]))
     outputs = ((len(dtypes), stage.outputs[0][1]),)

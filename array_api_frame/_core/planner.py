@@ -5,7 +5,7 @@ A plan depends on the graph's description alone, so it is made once and reused.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from array_api_frame._base.layout import Layout, compose
@@ -54,6 +54,7 @@ class _Cone(NamedTuple):
 def schedule(
     entries: Sequence[Entry], flags: Sequence[int], sink: Sink | None, target: Target
 ) -> Schedule:
+    entries = _without_repeats(entries, flags)
     forced: set[int] = set()
     while True:
         planner = _Planner(entries, flags, forced, target)
@@ -72,6 +73,24 @@ def schedule(
     computed = planner.stored | planner.extra_outputs.keys()
     kept = [node for node in computed if (not sink if node == root else flags[node] & NEEDED_LATER)]
     return Schedule(stages, kept, planner.inlined)
+
+
+def _without_repeats(entries: Sequence[Entry], flags: Sequence[int]) -> list[Entry]:
+    """Point the readers of a value that is computed twice, like the mean in `std`, at the first."""
+    first: dict[Hashable, int] = {}
+    replaced: dict[int, int] = {}
+    result: list[Entry] = []
+    for node, entry in enumerate(entries):
+        if entry is not None:
+            step, *inputs = entry
+            entry = (step, *[replaced.get(number, number) for number in inputs])
+            # A reduction fills its memory alike whether or not it keeps its axes.
+            meaning = (step.reduction, step.uses) if step.reduction else step
+            earlier = first.setdefault((meaning, entry[1:]), node)
+            if earlier != node and not flags[node] & NEEDED_LATER and node < len(entries) - 1:
+                replaced[node], entry = earlier, None
+        result.append(entry)
+    return result
 
 
 def _is_oversized(builder: StageBuilder, target: Target) -> bool:

@@ -15,7 +15,7 @@ from array_api_frame._base.bounded import BoundedDict
 from array_api_frame._base.dtypes import HostArray, is_half
 from array_api_frame._base.layout import Layout, dense, memory_order
 from array_api_frame._base.quiet import quietly
-from array_api_frame._core.jobs import Job, first_call, kernel_job
+from array_api_frame._core.jobs import Job, first_pass, kernel_job
 from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.stages import Stage
 from array_api_frame._kernels.body import Body, Term, Write
@@ -29,7 +29,7 @@ _spent: BoundedDict[Body, list[int]] = BoundedDict(4096)
 def patient_job(runtime: Runtime, stage: Stage) -> Job:
     size, terms = stage.layouts[0].size, stage.body.terms
     plain_reduction = stage.reduction and all(term.kind in ("read", "position") for term in terms)
-    call, _ = first_call(runtime, stage)
+    call = first_pass(runtime, stage).call
     if size >= _COMPILE_AT_ONCE or plain_reduction or (call.build, *call.spec) in runtime.programs:
         return kernel_job(runtime, stage)
     spent = _spent.remember(stage.body, [0])

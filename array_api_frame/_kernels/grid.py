@@ -214,7 +214,7 @@ def reduce_pass(
     spec = (body, fold, pattern, index_dtype(layouts), len(kept), reduction.width > 1, aligned)
     groups = ceil_div(outputs, GROUP_SIZE // team) * parts
     sizes = (outputs, runs, parts, team.bit_length() - 1)
-    return Pass(Call(_reduce, spec, groups, (*arguments, *sizes)), parts)
+    return Pass(Call(_reduce, spec, groups, (*arguments, *sizes)), parts, reduction.width > 1)
 
 
 def _reduce(

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
-from array_api_frame._base.layout import Layout, memory_order, merge_axes
+from array_api_frame._base.layout import Layout, dense, memory_order, merge_axes
 from array_api_frame._kernels.body import Call
 from array_api_frame._ops.reducers import Reducer
 
@@ -31,11 +31,12 @@ class Reduction(NamedTuple):
 class Pass(NamedTuple):
     """One launch. With several `parts` it writes partial states, for another pass to reduce.
 
-    They form a (parts, results) matrix if the reduction's width is above 1, else its transpose.
+    They form a (parts, results) matrix if it works `by_columns`, else the transpose of that.
     """
 
     call: Call
-    parts: int
+    parts: int = 1
+    by_columns: bool = False
 
 
 def arrange(
@@ -64,8 +65,9 @@ def arrange(
     return Reduction(reducer, len(kept), width), arranged, kept
 
 
-def arrange_partials(reduction: Reduction, results: int, parts: int) -> tuple[Reduction, Layout]:
+def arrange_partials(reducer: Reducer, first: Pass, results: int) -> tuple[Reduction, Layout]:
     """Describe the pass that reduces the partial states of another."""
-    if reduction.width > 1:
-        return Reduction(reduction.reducer, 1, results), Layout((results, parts), (1, results))
-    return Reduction(reduction.reducer, 1, 1), Layout((results, parts), (parts * (results > 1), 1))
+    shape = (results, first.parts)
+    if first.by_columns:
+        return Reduction(reducer, 1, results), dense(shape, (1, 0))
+    return Reduction(reducer, 1, 1), dense(shape)

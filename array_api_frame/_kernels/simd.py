@@ -132,7 +132,9 @@ def reduce_pass(
     shape = layouts[0].shape
     kept = dimensions(layouts, range(reduction.kept))
     dtype = body.terms[results[0]].dtype
-    if reduction.width > 1:
+    # With a few results side by side, most lanes would idle unless they run along the long axis.
+    by_columns = reduction.width > (1 if shape[-1] < _FEWEST_ROWS else 4)
+    if by_columns:
         reduced = dimensions(layouts, range(reduction.kept, len(shape)))
         rows, columns = extent(reduced), kept[-1][0]
         height = _even_side(rows, max(_TILE // reduction.width, _FEWEST_ROWS), 1)
@@ -156,7 +158,7 @@ def reduce_pass(
     compensated = needs_compensation(reduction.reducer, dtype, terms)
     fold = Fold(reduction.reducer, results, compensated, partial=parts > 1)
     spec = (body, fold, pattern, len(kept), lanes)
-    return Pass(Call(build, spec, groups, (*arguments, *tiling)), parts)
+    return Pass(Call(build, spec, groups, (*arguments, *tiling)), parts, by_columns)
 
 
 class _ReductionKernel:
