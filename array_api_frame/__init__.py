@@ -1,7 +1,8 @@
 """The Python Array API standard on CPU, CUDA and WGPU, with invisible kernel fusion."""
 
+from importlib import import_module as _import_module
 from math import e, inf, nan, pi
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from array_api_frame._core.array import API_VERSIONS, Array
 
@@ -40,6 +41,9 @@ from array_api_frame._standard.statistics import *
 from array_api_frame._standard.utility import *
 from array_api_frame.backend import DeviceUnavailableError
 
+if TYPE_CHECKING:
+    from array_api_frame import random, special
+
 __array_api_version__ = API_VERSIONS[-1]
 newaxis = None
 
@@ -47,4 +51,6 @@ newaxis = None
 def __getattr__(name: str) -> Any:
     if name == "bfloat16":
         return _dtypes.bfloat16()
+    if name in ("random", "special"):
+        return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

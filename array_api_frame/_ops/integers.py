@@ -72,3 +72,12 @@ def shift_right(a: Value, count: Value) -> Value:
     if a.dtype.kind == "i":
         return a >> count.bits().min(width - 1).bitcast(a.dtype)
     return (count < width).select(a >> (count & (width - 1)), 0)
+
+
+def high_product(a: Value, b: Value) -> Value:
+    """Return the upper word of the product of two unsigned words."""
+    half = 4 * a.dtype.itemsize
+    mask = (1 << half) - 1
+    inner = (a >> half) * (b & mask) + (((a & mask) * (b & mask)) >> half)
+    outer = (a & mask) * (b >> half) + (inner & mask)
+    return (a >> half) * (b >> half) + (inner >> half) + (outer >> half)

@@ -14,6 +14,7 @@ from array_api_frame._ops.elementary.coefficients import (
     TAN,
     TWO_OVER_PI,
 )
+from array_api_frame._ops.integers import high_product
 
 
 def _reduce(x: Value) -> list[Value]:
@@ -41,8 +42,8 @@ def _reduce_huge(size: Value) -> tuple[Value, Value]:
 
     # The product has two bits of quadrant, then the fraction of a quadrant.
     middle = significand * second
-    low = middle + _high_product(significand, third)
-    high = significand * first + _high_product(significand, second) + (low < middle).cast(low.dtype)
+    low = middle + high_product(significand, third)
+    high = significand * first + high_product(significand, second) + (low < middle).cast(low.dtype)
     quadrant = (high + (1 << (width - 3))) >> (width - 2)
     fraction = (high - (quadrant << (width - 2))).bitcast(form.integer)
 
@@ -69,16 +70,7 @@ def _digits_of_two_over_pi(size: Value) -> list[Value]:
     return [(a << shift) | ((b >> 1) >> (width - 1 - shift)) for a, b in pairwise(words)]
 
 
-def _high_product(a: Value, b: Value) -> Value:
-    """Return the upper word of the product of two unsigned words."""
-    half = 4 * a.dtype.itemsize
-    mask = (1 << half) - 1
-    inner = (a >> half) * (b & mask) + (((a & mask) * (b & mask)) >> half)
-    outer = (a & mask) * (b >> half) + (inner & mask)
-    return (a >> half) * (b >> half) + (inner >> half) + (outer >> half)
-
-
-def _sine_in_quadrant(r: Value, quadrant: Value) -> Value:
+def sine_in_quadrant(r: Value, quadrant: Value) -> Value:
     cosine = floats.polynomial(r * r, (1, *COS[r.dtype]))
     chosen = ((quadrant & 1) == 0).select(floats.odd_polynomial(r, SIN[r.dtype]), cosine)
     return floats.times_sign(chosen, (quadrant << (8 * r.dtype.itemsize - 2)).bitcast(r.dtype))
@@ -89,7 +81,7 @@ def sincos(x: Value) -> tuple[Value, Value]:
     if {"sin", "cos"} <= x.builder.target.native_math:
         return sin(x), cos(x)
     r, quadrant = _reduce(x)
-    return floats.times_sign(_sine_in_quadrant(r, quadrant), x), _sine_in_quadrant(r, quadrant + 1)
+    return floats.times_sign(sine_in_quadrant(r, quadrant), x), sine_in_quadrant(r, quadrant + 1)
 
 
 @floats.prefer_native("sin")

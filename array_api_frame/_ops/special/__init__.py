@@ -1,0 +1,1 @@
+"""SciPy's special functions in the kernel language. `table` holds their records."""
