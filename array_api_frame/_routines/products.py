@@ -116,7 +116,7 @@ def _by_kernel(a: Array, b: Array, batch: Shape) -> Array:
 
     runtime, dtype = runtime_of_array(a), a.dtype
     plan = matmul_simd.matmul_pass if runtime.target.simd else matmul_grid.matmul_pass
-    call, pieces = plan(runtime.target, dtype, _stretched(a, batch), _stretched(b, batch))
+    call, pieces, _ = plan(runtime.target, dtype, _stretched(a, batch), _stretched(b, batch))
     shape = (*batch, a.shape[-2], b.shape[-1])
     summing = matmul_grid.result_dtype(dtype, pieces)
     product = allocate(runtime, (pieces * prod(shape),) if pieces > 1 else shape, summing)
