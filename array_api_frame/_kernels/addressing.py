@@ -13,6 +13,8 @@ from array_api_frame._language import KernelBuilder, Value
 # A length, and the stride of each access along it.
 Dimension: TypeAlias = tuple[int, tuple[int, ...]]
 
+LITERAL = 4
+
 
 def dimensions(layouts: Sequence[Layout], axes: Sequence[int]) -> list[Dimension]:
     """Merge these axes as far as possible, into at least one dimension."""
@@ -28,26 +30,36 @@ def ceil_div(numerator: int, denominator: int) -> int:
 
 
 class Pattern(NamedTuple):
-    """For each dimension and access: 0 and 1 are themselves, and 2 + n is parameter n."""
+    """For each dimension and access: a number up to LITERAL is itself, and the next are parameters."""
 
     offsets: tuple[int, ...]
     strides: tuple[tuple[int, ...], ...]
     parameters: int
 
     @staticmethod
-    def of(layouts: Sequence[Layout], dims: Sequence[Dimension]) -> tuple[Pattern, list[int]]:
-        """Also return the arguments: the parameters, then the lengths."""
+    def of(
+        layouts: Sequence[Layout], dims: Sequence[Dimension], lane_axis: int | None = None
+    ) -> tuple[Pattern, list[int]]:
+        """Also return the arguments: the parameters, then the lengths.
+
+        Short strides along `lane_axis` are literal, since vectors can then be shuffled into place.
+        """
         arguments: list[int] = []
 
         def encode(numbers: Sequence[int], codes: dict[int, int]) -> tuple[int, ...]:
             for number in numbers:
                 if number not in codes:
-                    codes[number] = 2 + len(arguments)
+                    codes[number] = LITERAL + 1 + len(arguments)
                     arguments.append(number)
             return tuple([codes[number] for number in numbers])
 
         offsets = encode([layout.offset for layout in layouts], {0: 0})
-        strides = tuple([encode(strides, {0: 0, 1: 1}) for _, strides in dims])
+        strides = tuple(
+            encode(
+                strides, {n: n for n in (range(-1, LITERAL + 1) if axis == lane_axis else (0, 1))}
+            )
+            for axis, (_, strides) in enumerate(dims)
+        )
         return Pattern(offsets, strides, len(arguments)), arguments + [n for n, _ in dims]
 
 
@@ -56,8 +68,8 @@ class Addresses:
 
     def __init__(self, k: KernelBuilder, pattern: Pattern, index: DType) -> None:
         self.pattern = pattern
-        self._numbers = [k.constant(0, index), k.constant(1, index)]
-        self._numbers += [k.parameter(index) for _ in range(pattern.parameters)]
+        self._numbers = {n: k.constant(n, index) for n in range(-1, LITERAL + 1)}
+        self._numbers |= {LITERAL + 1 + n: k.parameter(index) for n in range(pattern.parameters)}
         self.lengths = [k.parameter(index) for _ in pattern.strides]
 
     def unravel(self, flat: Value, first: int, stop: int) -> list[Value]:

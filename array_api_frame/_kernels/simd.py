@@ -12,7 +12,14 @@ from array_api_frame._kernels.accumulator import (
     needs_compensation,
     regroup,
 )
-from array_api_frame._kernels.addressing import Addresses, Pattern, ceil_div, dimensions, extent
+from array_api_frame._kernels.addressing import (
+    LITERAL,
+    Addresses,
+    Pattern,
+    ceil_div,
+    dimensions,
+    extent,
+)
 from array_api_frame._kernels.body import Body, Call, Evaluator, Term, load_run, store, store_run
 from array_api_frame._kernels.reduction import Pass, Reduction
 from array_api_frame._language import Kernel, KernelBuilder, Memory, Target, Value
@@ -30,6 +37,10 @@ def _lanes(dtypes: Sequence[DType], row: int) -> int:
     while lanes > 8 and row <= lanes // 2:
         lanes //= 2
     return lanes
+
+
+def _is_spaced(step: int, dtype: DType) -> bool:
+    return step != 0 and step <= LITERAL and dtype.kind != "c"
 
 
 class _Vector:
@@ -51,17 +62,23 @@ class _Vector:
 
     def evaluate(self, evaluator: Evaluator) -> list[Element]:
         def read_run(term: Term) -> Element | None:
-            if self.strides[term.access] != 1:
-                return None
+            memory, step = evaluator.buffers[term.buffer], self.strides[term.access]
             start = self.addresses.at(term.access, self.first)
-            return load_run(evaluator.buffers[term.buffer], start, term.dtype, 1, self.active)[0]
+            if step == 1:
+                return load_run(memory, start, term.dtype, 1, self.active)[0]
+            if _is_spaced(step, term.dtype):
+                stored = memory.load_spaced(start, step, self.active)
+                return elements.from_memory([stored], term.dtype)
+            return None
 
         return evaluator(self.address, read_run)
 
     def write(self, memory: Memory, access: int, element: Element, dtype: DType) -> None:
-        if self.strides[access] == 1:
-            start = self.addresses.at(access, self.first)
+        start, step = self.addresses.at(access, self.first), self.strides[access]
+        if step == 1:
             store_run(memory, start, [element], dtype, self.active)
+        elif _is_spaced(step, dtype):
+            memory.store_spaced(start, step, elements.to_memory(element, dtype)[0], self.active)
         else:
             each = self.address(access).spread()
             store(memory, each, element, dtype, self.active)
@@ -104,7 +121,7 @@ def map_call(body: Body, layouts: Sequence[Layout], padded: bool) -> Call:
             width = min(columns, _TRANSPOSED_TILE_SIDE)
             break
     groups, tiling = _tiling((columns, width), (extent(dims[:-1]), max(tile // width, 1)))
-    pattern, arguments = Pattern.of(layouts, dims)
+    pattern, arguments = Pattern.of(layouts, dims, len(dims) - 1)
     lanes = _lanes([term.dtype for term in body.terms], columns)
     return Call(_map, (body, pattern, lanes), groups, (*arguments, *tiling))
 
@@ -154,7 +171,9 @@ def reduce_pass(
         lanes = min(_lanes([body.terms[result].dtype for result in results], columns), 32)
         build, parts = _reduce_rows, ceil_div(columns, width) * ceil_div(rows, height)
         terms = height * ceil_div(width, lanes)
-    pattern, arguments = Pattern.of(layouts, kept + reduced)
+    pattern, arguments = Pattern.of(
+        layouts, kept + reduced, len(kept if by_columns else kept + reduced) - 1
+    )
     compensated = needs_compensation(reduction.reducer, dtype, terms)
     fold = Fold(reduction.reducer, results, compensated, partial=parts > 1)
     spec = (body, fold, pattern, len(kept), lanes)

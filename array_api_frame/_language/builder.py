@@ -14,7 +14,9 @@ from array_api_frame._base.dtypes import DType, bool_, float32, int32
 from array_api_frame._language.program import Kernel, Target
 from array_api_frame._language.values import Operand, Value
 
-_EFFECTS = frozenset(("store", "store_run", "atomic", "barrier", "set", "loop", "when", "end"))
+_EFFECTS = frozenset(
+    ("store", "store_run", "store_spaced", "atomic", "barrier", "set", "loop", "when", "end")
+)
 
 
 @dataclass(eq=False)
@@ -49,6 +51,15 @@ class Memory:
     def store_run(self, start: Value, parts: Sequence[Value], active: Value | None = None) -> None:
         args = (start, *_given(active), *map(self._element, parts))
         self.builder.effect("store_run", self.dtype, *args, attribute=(self, len(parts)))
+
+    def load_spaced(self, start: Value, step: int, active: Value) -> Value:
+        return self.builder.effect(
+            "load_spaced", self.dtype, start, active, attribute=(self, step), varying=True
+        )
+
+    def store_spaced(self, start: Value, step: int, value: Value, active: Value) -> None:
+        args = (start, active, self._element(value))
+        self.builder.effect("store_spaced", self.dtype, *args, attribute=(self, step))
 
     def atomic(self, op: Literal["add", "max", "or"], index: Value | int, value: Operand) -> Value:
         args = (self._index(index), self._element(value))

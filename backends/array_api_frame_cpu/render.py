@@ -306,11 +306,12 @@ class _Printer:
             self.lines.append(f"  br label %{label}.done\n{label}.done:")
         return name
 
-    def prefetch(self, run: Value, pointer: str) -> None:
+    def prefetch(self, pointer: str, nbytes: int, backward: bool = False) -> None:
         """Ask for the memory ahead of a run; the processor's own prefetcher does so too late."""
         if self.lanes > 1:
-            for skip in range(0, self.lanes * run.attribute[1] * run.dtype.itemsize, 64):
-                ahead = self.let(f"getelementptr i8, {pointer}, i64 {_PREFETCH_BYTES + skip}")
+            for skip in range(0, nbytes, 64):
+                distance = skip + (-_PREFETCH_BYTES if backward else _PREFETCH_BYTES)
+                ahead = self.let(f"getelementptr i8, {pointer}, i64 {distance}")
                 self.lines.append(f"  call void @llvm.prefetch(ptr {ahead}, i32 0, i32 3, i32 1)")
 
     def print_load_run(self, value: Value) -> str:
@@ -318,7 +319,7 @@ class _Printer:
         start, *given = value.args
         active = given[0] if given else None
         run, pointer = self.run_type(value), self.pointer(memory, start)
-        self.prefetch(value, pointer)
+        self.prefetch(pointer, self.lanes * parts * value.dtype.itemsize)
         name = self.access_run(
             f"{{name}} = load {run}, {pointer}, align 1",
             f"{{name}} = call {run} @llvm.masked.load({pointer}, {{mask}}, {run} zeroinitializer)",
@@ -355,7 +356,7 @@ class _Printer:
                 for first, second in zip(vectors[:half], vectors[half:])
             ]
         pointer = self.pointer(memory, start)
-        self.prefetch(value, pointer)
+        self.prefetch(pointer, self.lanes * parts * value.dtype.itemsize)
         arguments = f"{vectors[0]}, {pointer}"
         self.access_run(
             f"store {arguments}, align 1",
@@ -363,6 +364,33 @@ class _Printer:
             given[0] if given else None,
             parts,
         )
+
+    def spaced_window(self, value: Value) -> tuple[list[int], list[int], str, str, str]:
+        """Describe the contiguous stretch that holds a spaced access.
+
+        Return each lane's place in it, each place's lane (or `lanes`), its type, pointer and mask.
+        """
+        (memory, step), (start, active, *_) = value.attribute, value.args
+        count, lowest = self.lanes * abs(step), min(step, 0) * (self.lanes - 1)
+        places = [lane * step - lowest for lane in range(self.lanes)]
+        owners = [places.index(at) if at in places else self.lanes for at in range(count)]
+        element = _scalar_type(value.dtype, in_memory=True)
+        first = self.pointer(memory, start)
+        pointer = "ptr " + self.let(f"getelementptr {element}, {first}, i64 {lowest}")
+        self.prefetch(pointer, count * value.dtype.itemsize, backward=step < 0)
+        limit = self.splat("i32", self.names[active.number], count)
+        mask = f"<{count} x i1> {self.let(f'icmp slt {_lane_numbers(owners)}, {limit}')}"
+        return places, owners, f"<{count} x {element}>", pointer, mask
+
+    def print_load_spaced(self, value: Value) -> str:
+        places, _, window, pointer, mask = self.spaced_window(value)
+        loaded = self.call(window, "masked.load", pointer, mask, f"{window} zeroinitializer")
+        return self.from_stored(value, self.shuffle(f"{window} {loaded}", places))
+
+    def print_store_spaced(self, value: Value) -> None:
+        _, owners, window, pointer, mask = self.spaced_window(value)
+        spread = self.shuffle(self.to_stored(value.args[2], True), owners)
+        self.lines.append(f"  call void @llvm.masked.store({window} {spread}, {pointer}, {mask})")
 
     def print_variable(self, value: Value) -> str:
         cell = "%" + self.fresh()
