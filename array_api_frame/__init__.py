@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from array_api_frame._core.array import API_VERSIONS, Array
 
 # isort: split
-from array_api_frame import linalg
+from array_api_frame import fft, linalg
 from array_api_frame._base import dtypes as _dtypes
 from array_api_frame._base.dtypes import bool_ as bool
 from array_api_frame._base.dtypes import (
@@ -30,13 +30,18 @@ from array_api_frame._core.control import block_until_ready, release_memory
 from array_api_frame._core.devices import Device, default_device
 from array_api_frame._core.profiling import profile
 from array_api_frame._core.strictness import ImplicitTransferError, strict
+from array_api_frame._extras.einsum import *
 from array_api_frame._standard.creation import *
+from array_api_frame._standard.cumulative import *
 from array_api_frame._standard.data_types import *
 from array_api_frame._standard.elementwise import *
+from array_api_frame._standard.indexing import *
 from array_api_frame._standard.inspection import *
 from array_api_frame._standard.linear_algebra import *
 from array_api_frame._standard.manipulation import *
 from array_api_frame._standard.searching import *
+from array_api_frame._standard.sets import *
+from array_api_frame._standard.sorting import *
 from array_api_frame._standard.statistics import *
 from array_api_frame._standard.utility import *
 from array_api_frame.backend import DeviceUnavailableError

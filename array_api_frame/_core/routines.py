@@ -10,7 +10,7 @@ from array_api_frame._base.quiet import quietly
 from array_api_frame._core.array import Array
 from array_api_frame._core.copying import copy
 from array_api_frame._core.recording import native_view
-from array_api_frame._core.wrapping import buffer_of, of_native, runtime_of_array
+from array_api_frame._core.wrapping import buffer_of, layout_of, of_native, runtime_of_array
 from array_api_frame.backend import Kernel
 
 
@@ -40,7 +40,7 @@ def call_routine(name: str, *arguments: Any, **options: Any) -> Any:
 
 def packed(x: Array) -> Array:
     """Return `x` or a copy whose buffer holds just its elements, in row-major order."""
-    return x if x._form.layout == dense(x.shape) else copy(x, row_major=True)
+    return x if layout_of(x) == dense(x.shape) else copy(x, row_major=True)
 
 
 def launch(
@@ -50,11 +50,13 @@ def launch(
     arrays: Sequence[Array],
     arguments: Sequence[int | float],
 ) -> None:
-    """Run the kernel `build(target, *spec)` on the buffers of arrays that are not small.
+    """Run the kernel `build(target, *spec)` on the buffers of arrays of one device.
 
     The kernel may write only to arrays from `allocate` that nothing has been computed from, or
     ones on which `writable_buffer_of` was just called.
     """
-    buffers = [buffer_of(array) for array in arrays]
+    runtime = runtime_of_array(arrays[0])
+    adopt = runtime.executor.adopt
+    buffers = [buffer_of(x) if x._host is None else adopt(x._host)[0] for x in arrays]
     if groups:
-        arrays[0]._form.runtime.launch(build, spec, groups, buffers, arguments)
+        runtime.launch(build, spec, groups, buffers, arguments)

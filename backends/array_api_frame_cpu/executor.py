@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import platform
 from collections.abc import Sequence
 from functools import cached_property
@@ -19,7 +18,6 @@ from array_api_frame.backend import (
     Launch,
     Layout,
     Target,
-    setting,
 )
 from array_api_frame_cpu import memory, render, routines, workers
 
@@ -27,24 +25,12 @@ if TYPE_CHECKING:
     from array_api_frame_cpu.compiler import Compiler
 
 
-def _thread_count() -> int:
-    asked = setting("THREADS")
-    if asked:
-        if not asked.isdecimal() or not 1 <= int(asked) <= 4096:
-            raise ValueError(f"ARRAY_API_FRAME_THREADS is {asked!r}; set it to 1 to 4096")
-        return int(asked)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    # joblib and Dask give each of their workers a share of the cores through this variable.
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores or 1, int(share)) if share.isdecimal() and int(share) else cores or 1
-
-
 class CpuExecutor(Executor):
     dlpack_device = (1, 0)
     routines = routines.ROUTINES
 
     def __init__(self) -> None:
-        self.threads = _thread_count()
+        self.threads = workers.thread_count()
         self.description = f"{platform.machine()}, {self.threads} threads"
         # Without the instruction, LLVM calls the C library's fma, which is slow but exact.
         self.target = Target(simd=True)

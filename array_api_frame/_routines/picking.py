@@ -1,0 +1,162 @@
+"""Reads and writes the elements that arrays of integers pick along some axes of an array."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any, Literal
+
+import numpy as np
+
+from array_api_frame._base.dtypes import HostArray
+from array_api_frame._base.layout import Layout, Shape, broadcast_shapes, dense
+from array_api_frame._base.quiet import quietly
+from array_api_frame._core import views
+from array_api_frame._core.array import Array
+from array_api_frame._core.copying import cast, fill, gather, positions
+from array_api_frame._core.dispatch import apply
+from array_api_frame._core.recording import Known, native_view
+from array_api_frame._core.reducing import reduce
+from array_api_frame._core.runtime import Runtime
+from array_api_frame._core.transfer import item, join
+from array_api_frame._core.wrapping import (
+    allocate,
+    layout_of,
+    of_native,
+    runtime_of_array,
+    writable_buffer_of,
+)
+from array_api_frame._ops import reducers, table
+from array_api_frame._routines.scatter import is_last_writer, scatter
+
+
+def out_of_bounds(index: int, axis: int, length: int, caller: str = "") -> IndexError:
+    prefix = f"{caller}: " if caller else ""
+    return IndexError(f"{prefix}index {index} is out of bounds for axis {axis} with size {length}")
+
+
+def check_bounds(indices: Array, axis: int, length: int, caller: str = "") -> None:
+    """Raise IndexError for an index outside an axis. The check runs where the indices are."""
+    limits = np.iinfo(indices.dtype)
+    if not indices.size or (-length <= limits.min and limits.max < length):
+        return
+    everywhere = tuple(range(indices.ndim))
+    if indices._host is None:
+        outside = indices > min(length - 1, limits.max)
+        if limits.min < -length:
+            outside = outside | (indices < -length)
+        if not item(reduce(reducers.ANY, outside, everywhere, False, outside.dtype)):
+            return
+    for reducer in (reducers.MAX, reducers.MIN):
+        extreme = item(reduce(reducer, indices, everywhere, False, indices.dtype))
+        if not -length <= extreme < length:
+            raise out_of_bounds(extreme, axis, length, caller)
+
+
+def for_device(indices: Array, runtime: Runtime) -> Array:
+    """Narrow checked indices whose dtype the device that they are bound for does not have."""
+    missing = indices.dtype in runtime.target.missing_dtypes
+    return cast(indices, runtime.defaults.integer) if missing else indices
+
+
+class Picks:
+    """The indices of some axes of `x`, which are on its device, in bounds, and broadcast together.
+
+    In the selection, their common shape stands before axis number `place` of the other axes.
+    """
+
+    def __init__(self, x: Array, indices: dict[int, Array], place: int) -> None:
+        self._x, self._place = x, place
+        self._runtime = runtime = runtime_of_array(x)
+        self._others = [axis for axis in range(x.ndim) if axis not in indices]
+        self._common = broadcast_shapes([each.shape for each in indices.values()], "indexing")
+        self.shape = self._among_others(self._common, tuple([x.shape[n] for n in self._others]))
+        self._indices = {n: cast(each, runtime.defaults.integer) for n, each in indices.items()}
+
+    def _among_others(self, picked: Shape, others: Shape) -> Shape:
+        return (*others[: self._place], *picked, *others[self._place :])
+
+    def _combine(self, strides: dict[int, int]) -> Array:
+        """Return the sum of the indices, counted from the front, times these strides."""
+        terms = []
+        for axis, each in self._indices.items():
+            each = apply(table.WHERE, each < 0, each + self._x.shape[axis], each)
+            terms.append(each if strides[axis] == 1 else each * strides[axis])
+        total = sum(terms[1:], terms[0])
+        return views.reshape(total, self._among_others(self._common, (1,) * len(self._others)))
+
+    def _bases(self) -> Array:
+        """Return the addresses of the picked elements that have index 0 along the other axes."""
+        _, strides, offset = layout_of(self._x)
+        total = self._combine(dict(enumerate(strides)))
+        return total + offset if offset else total
+
+    def _steps(self) -> Layout:
+        strides = layout_of(self._x).take_axes(self._others).strides
+        return Layout(self.shape, self._among_others((0,) * len(self._common), strides))
+
+    def _for_numpy(self, host: Any) -> tuple[Any, tuple[Any, ...]]:
+        """Return a view of `x` and a key that select in NumPy as we do."""
+        order = self._among_others(tuple(self._indices), tuple(self._others))
+        arrays = map(native_view, self._indices.values())
+        return host.transpose(order), (*[slice(None)] * self._place, *arrays)
+
+    def read(self) -> Array:
+        runtime, size = self._runtime, prod(self.shape)
+        if not size:
+            return allocate(runtime, self.shape, self._x.dtype)
+        if size <= runtime.small:
+            host, key = self._for_numpy(native_view(self._x))
+            return of_native(runtime, host[key])
+        addresses = self._bases()
+        if addresses.size < size:
+            addresses = positions(runtime, self._steps()) + addresses
+        return gather(self._x, addresses)
+
+    def write(self, value: Known, *, distinct: bool = False) -> None:
+        """Assign a prepared value. Unless the picks are `distinct`, the last of equal ones wins."""
+        x, runtime = self._x, self._runtime
+        if not prod(self.shape):
+            return
+        if runtime.is_host:
+            return self._write_on_host(value)
+        if not isinstance(value, Array):
+            value = fill(runtime, (), x.dtype, value)
+        values = cast(join(value, runtime, "assignment"), x.dtype)
+        bases = self._bases()
+        strides = layout_of(values).broadcast(self.shape).strides
+        if any(strides[self._place : self._place + len(self._common)]) and not distinct:
+            picked = dense(tuple([x.shape[axis] for axis in self._indices]))
+            slots = self._combine(dict(zip(self._indices, picked.strides)))
+            bases = apply(table.WHERE, is_last_writer(slots, picked.size), bases, -1)
+        return scatter(x, bases, self._steps(), values)
+
+    def _write_on_host(self, value: Known) -> None:
+        x = self._x
+        with self._runtime.lock:
+            if x._host is None:
+                writable_buffer_of(x)
+            host, key = self._for_numpy(native_view(x))
+            assign_on_host(host, key, value)
+
+
+def assign_on_host(host: HostArray, key: tuple[Any, ...], value: Known) -> None:
+    """Do `host[key] = value` as if the key and the value were read first."""
+
+    def apart(part: Any, order: Literal["C", "K"]) -> Any:
+        if not isinstance(part, np.ndarray):
+            return part
+        return np.array(part, order=order, copy=np.may_share_memory(part, host) or None)
+
+    # NumPy follows the indices' memory, so only in row-major ones does the last of equals win.
+    key = tuple([apart(part, "C") for part in key])
+    source = apart(native_view(value), "K") if isinstance(value, Array) else value
+    quietly(host.__setitem__, key, source)
+
+
+def pick_along(x: Array, indices: Array, axis: int) -> Array:
+    """Pick from each line along an axis by the matching line of indices, which are in bounds."""
+    runtime, picked = runtime_of_array(x), {}
+    for other, length in enumerate(x.shape):
+        line = tuple([length if each == other else 1 for each in range(x.ndim)])
+        picked[other] = indices if other == axis else positions(runtime, dense(line))
+    return Picks(x, picked, 0).read()

@@ -1,0 +1,67 @@
+"""Writes through arrays of addresses on a GPU, with one outcome however the threads are timed."""
+
+from __future__ import annotations
+
+from array_api_frame._base.dtypes import bool_, int32
+from array_api_frame._base.layout import Layout, dense
+from array_api_frame._core import views
+from array_api_frame._core.array import Array
+from array_api_frame._core.copying import cast, copy, fill, gather, positions
+from array_api_frame._core.routines import launch, packed
+from array_api_frame._core.wrapping import (
+    buffer_of,
+    layout_of,
+    runtime_of_array,
+    writable_buffer_of,
+)
+from array_api_frame._kernels import scatter as kernels
+from array_api_frame._kernels.addressing import Pattern, ceil_div, dimensions
+from array_api_frame._kernels.grid import GROUP_SIZE, index_dtype
+from array_api_frame._routines.sorting import argsort_rows
+
+# Clearing a table with more slots than this for each writer costs more than sorting the writers.
+_SPARSE = 64
+_CHEAP_TABLE = 2**22
+
+
+def scatter(target: Array, bases: Array, steps: Layout, values: Array) -> None:
+    """Write values at the addresses `bases + steps` of the target's memory.
+
+    Bases and values broadcast to the shape of `steps`. A negative base is skipped, and writes to
+    one address must be of one value.
+    """
+    bases, values = _stored_apart(bases, target), _stored_apart(cast(values, target.dtype), target)
+    shape = steps.shape
+    layouts = [layout_of(bases).broadcast(shape), steps, layout_of(values).broadcast(shape)]
+    pattern, arguments = Pattern.of(layouts, dimensions(layouts, range(len(shape))))
+    spec = [pattern, target.dtype, bases.dtype, index_dtype([*layouts, layout_of(target)])]
+    groups = ceil_div(steps.size, GROUP_SIZE)
+    with runtime_of_array(target).lock:
+        writable_buffer_of(target)
+        launch(kernels.scatter, spec, groups, [target, bases, values], [*arguments, steps.size])
+
+
+def _stored_apart(x: Array, target: Array) -> Array:
+    """Compute `x`, or a copy of it if writing to the target could change it."""
+    a, b = buffer_of(x), buffer_of(target)
+    if a is b or (
+        a.address and a.address < b.address + b.nbytes and b.address < a.address + a.nbytes
+    ):
+        buffer_of(x := copy(x))
+    return x
+
+
+def is_last_writer(slots: Array, extent: int) -> Array:
+    """Tell for each of the slots, numbers below `extent`, whether no later one is the same."""
+    runtime, count = runtime_of_array(slots), slots.size
+    largest_table = min(max(_SPARSE * count, _CHEAP_TABLE), runtime.executor.max_bytes // 4)
+    if extent <= largest_table and index_dtype([dense((count,))]) == int32:
+        slots, owners = packed(slots), fill(runtime, (extent,), int32, 0)
+        launch(kernels.claim, [slots.dtype], ceil_div(count, GROUP_SIZE), [owners, slots], [count])
+        return gather(owners, slots) == positions(runtime, dense(slots.shape), int32)
+    flat = packed(views.reshape(cast(slots, int32) if extent < 2**31 else slots, (1, count)))
+    order = argsort_rows(flat)
+    ordered, is_last = gather(flat, order), fill(runtime, (1, count), bool_, True)
+    steps = Layout((1, count - 1), (0, 0))
+    scatter(is_last, order[:, :-1], steps, ordered[:, :-1] != ordered[:, 1:])
+    return views.reshape(is_last, slots.shape)

@@ -1,0 +1,73 @@
+"""Stable, ascending sorts of the rows of a matrix of real numbers, with NaN last."""
+
+from __future__ import annotations
+
+from array_api_frame._base.dtypes import DType, float32, int32
+from array_api_frame._core.array import Array
+from array_api_frame._core.copying import cast
+from array_api_frame._core.routines import call_routine, has_routine, launch, packed
+from array_api_frame._core.wrapping import allocate, layout_of, runtime_of_array
+from array_api_frame._kernels import merge_sort, radix_sort
+from array_api_frame._kernels.addressing import ceil_div
+from array_api_frame._kernels.grid import index_dtype
+from array_api_frame._ops.reducers import SUM
+from array_api_frame._routines.scan import scan
+
+
+def sort_rows(x: Array) -> Array:
+    """Return the sorted rows. The matrix is not empty."""
+    if has_routine("sort", x):
+        return cast(call_routine("sort", _for_vendor(x)), x.dtype)
+    return _sort(packed(x), None)
+
+
+def argsort_rows(x: Array) -> Array:
+    """Return the columns that sort each row. The matrix is not empty."""
+    if has_routine("argsort", x):
+        order: Array = call_routine("argsort", _for_vendor(x))
+        return order
+    return _sort(packed(x), runtime_of_array(x).defaults.integer)
+
+
+def _for_vendor(x: Array) -> Array:
+    """NumPy does not know where the NaNs of bfloat16 go."""
+    x = cast(x, float32) if x.dtype.kind == "V" else x
+    return x if x._host is not None else packed(x)
+
+
+def _sort(x: Array, order: DType | None) -> Array:
+    runtime, (_, length) = runtime_of_array(x), x.shape
+    tile = merge_sort.tile_size(runtime.target, x.dtype)
+    if length > tile:
+        return _radix_sort(x, order)
+    result = allocate(runtime, x.shape, x.dtype if order is None else order)
+    share, spec = tile // length * length, [x.dtype, order, index_dtype([layout_of(x)])]
+    arguments = [x.size, length, share, (length - 1).bit_length()]
+    launch(merge_sort.sort_rows, spec, ceil_div(x.size, share), [x, result], arguments)
+    return result
+
+
+def _radix_sort(x: Array, order: DType | None) -> Array:
+    runtime, (rows, length), dtype = runtime_of_array(x), x.shape, x.dtype
+    tiles, index = (
+        ceil_div(length, radix_sort.tile_size(runtime.target)),
+        index_dtype([layout_of(x)]),
+    )
+    columns: list[Array] = []  # Where each element came from, once it has moved.
+    for byte in range(dtype.itemsize):
+        arguments = [length, tiles, 8 * byte]
+        counts = allocate(runtime, (rows, tiles, radix_sort.DIGITS), int32)
+        launch(radix_sort.count_digits, [dtype, index], rows * tiles, [x, counts], arguments)
+        running = packed(scan(SUM, counts, 1, index))
+
+        is_last = byte == dtype.itemsize - 1
+        order_out = order if is_last or order is None else index
+        step = radix_sort.Pass(
+            dtype, order is None or not is_last, index if columns else None, order_out
+        )
+        values = [allocate(runtime, x.shape, dtype)] if step.writes_values else []
+        moved = [] if order_out is None else [allocate(runtime, x.shape, order_out)]
+        arrays = [x, running, *values, *columns, *moved]
+        launch(radix_sort.distribute, [step, index], rows * tiles, arrays, arguments)
+        x, columns = (values or moved)[0], moved
+    return x
