@@ -30,7 +30,7 @@ def ceil_div(numerator: int, denominator: int) -> int:
 
 
 class Pattern(NamedTuple):
-    """For each dimension and access: a number up to LITERAL is itself, and the next are parameters."""
+    """For each dimension and access: a number up to LITERAL is itself, any other a parameter."""
 
     offsets: tuple[int, ...]
     strides: tuple[tuple[int, ...], ...]

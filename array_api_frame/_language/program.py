@@ -31,7 +31,7 @@ A kernel is a flat list of instructions in execution order. `loop` and `when` op
 | part | load_run | position | one of those elements |
 | store_run | start, [active], *parts | Memory, parts | the inverse of load_run |
 | load_spaced | start, active | Memory, step | lane i reads the element at start + i * step |
-| store_spaced | start, active, a | Memory, step | the inverse; neither touches what lies between |
+| store_spaced | start, active, a | Memory, step | the inverse; the gaps are not touched |
 | atomic | index, a | Memory, name | add, max or or on int32 or uint32; gives the old value |
 | barrier | | | the group's threads wait and see each other's shared memory |
 | variable | initial | | a mutable cell |
@@ -41,8 +41,8 @@ A kernel is a flat list of instructions in execution order. `loop` and `when` op
 
 A run has 1, 2 or 4 parts. On a GPU it is one wide access, so `start` is a multiple of `parts`
 and the memory is aligned to the run. Lanes past `active` touch no memory and load as zero; targets
-with one lane never see `active`, spaced accesses or lane instructions. Nothing may be folded, contracted or
-re-associated in a way that changes a result.
+with one lane never see `active`, spaced accesses or lane instructions. Nothing may be folded,
+contracted or re-associated in a way that changes a result.
 """
 
 from __future__ import annotations

@@ -22,6 +22,7 @@ if sys.platform == "linux":
 # holds the open job and the number of helpers inside it.
 SOURCE = """
 %job = type {{ ptr, ptr, i64, i64 }}
+declare void @{sleep}(i32)
 
 define private void @drain(ptr %job) nounwind {{
   %whole = load %job, ptr %job
@@ -43,6 +44,7 @@ done:
 }}
 
 define void @run(ptr %board, ptr %kernel, ptr %arguments, i64 %groups) nounwind {{
+entry:
   %job = alloca %job
   %a = insertvalue %job zeroinitializer, ptr %kernel, 0
   %b = insertvalue %job %a, ptr %arguments, 1
@@ -54,11 +56,17 @@ define void @run(ptr %board, ptr %kernel, ptr %arguments, i64 %groups) nounwind 
   store atomic ptr null, ptr %board seq_cst, align 8
   br label %wait
 wait:
+  %waited = phi i64 [0, %entry], [%longer, %relax], [0, %nap]
   %helpers = load atomic i64, ptr %inside seq_cst, align 8
   %busy = icmp ne i64 %helpers, 0
   br i1 %busy, label %relax, label %done
 relax:
   {pause}
+  %longer = add i64 %waited, 1
+  %patient = icmp slt i64 %longer, {idle_checks}
+  br i1 %patient, label %wait, label %nap
+nap:  ; The helper has lost its core to another process, and can have ours.
+  call void @{sleep}(i32 1)
   br label %wait
 done:
   ret void
@@ -110,7 +118,8 @@ def thread_count() -> int:
 
 def source(triple: str) -> str:
     pause = "call void @llvm.x86.sse2.pause()" if triple.startswith("x86") else ""
-    return SOURCE.format(pause=pause, idle_checks=_IDLE_CHECKS)
+    sleep = "Sleep" if "windows" in triple else "usleep"
+    return SOURCE.format(pause=pause, sleep=sleep, idle_checks=_IDLE_CHECKS)
 
 
 class _Bed:
@@ -118,18 +127,25 @@ class _Bed:
 
     def __init__(self) -> None:
         self._thread = threading.get_native_id()
-        self._avoided = -1
+        self._cores: set[int] = set()
         self._lock = threading.Lock()
         self._lock.acquire()
-        self.sleep = self._lock.acquire
+
+    def sleep(self) -> None:
+        self._lock.acquire()
+        self._confine(self._cores)
 
     def wake(self) -> None:
         # Linux often wakes a thread on its waker's core, and leaves it there for milliseconds.
-        if sys.platform == "linux" and (core := _libc.sched_getcpu()) != self._avoided:
-            self._avoided = core
-            with contextlib.suppress(OSError):  # There may be no other core.
-                os.sched_setaffinity(self._thread, os.sched_getaffinity(0) - {core})
+        if sys.platform == "linux":
+            self._cores = os.sched_getaffinity(0)
+            self._confine(self._cores - {_libc.sched_getcpu()})
         self._lock.release()
+
+    def _confine(self, cores: set[int]) -> None:
+        if sys.platform == "linux" and cores:
+            with contextlib.suppress(OSError):  # A sandbox may forbid it.
+                os.sched_setaffinity(self._thread, cores)
 
 
 class Workers:
