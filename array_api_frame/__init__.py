@@ -28,9 +28,20 @@ from array_api_frame._base.dtypes import (
 from array_api_frame._base.version import VERSION as __version__
 from array_api_frame._core.control import block_until_ready, release_memory
 from array_api_frame._core.devices import Device, default_device
+from array_api_frame._core.pickling import unpickle_array
 from array_api_frame._core.profiling import profile
 from array_api_frame._core.strictness import ImplicitTransferError, strict
+from array_api_frame._extras.closeness import *
+from array_api_frame._extras.counting import *
 from array_api_frame._extras.einsum import *
+from array_api_frame._extras.gradients import *
+from array_api_frame._extras.indices import *
+from array_api_frame._extras.nans import *
+from array_api_frame._extras.padding import *
+from array_api_frame._extras.placement import *
+from array_api_frame._extras.quantiles import *
+from array_api_frame._numpy.methods import *
+from array_api_frame._numpy.reductions import *
 from array_api_frame._standard.creation import *
 from array_api_frame._standard.cumulative import *
 from array_api_frame._standard.data_types import *
@@ -47,7 +58,7 @@ from array_api_frame._standard.utility import *
 from array_api_frame.backend import DeviceUnavailableError
 
 if TYPE_CHECKING:
-    from array_api_frame import random, special
+    from array_api_frame import lib, random, special
 
 __array_api_version__ = API_VERSIONS[-1]
 newaxis = None
@@ -56,6 +67,6 @@ newaxis = None
 def __getattr__(name: str) -> Any:
     if name == "bfloat16":
         return _dtypes.bfloat16()
-    if name in ("random", "special"):
+    if name in ("lib", "random", "special"):
         return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

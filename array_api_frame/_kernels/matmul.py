@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from array_api_frame._base.dtypes import DType
 from array_api_frame._base.layout import Layout
-from array_api_frame._kernels.addressing import Addresses, Pattern, dimensions
+from array_api_frame._kernels.addressing import dimensions
 from array_api_frame._language import KernelBuilder, Value
 from array_api_frame._ops import arithmetic
 from array_api_frame._ops.elements import Complex, Element
@@ -14,10 +14,9 @@ from array_api_frame._ops.elements import Complex, Element
 def stack_arguments(a: Layout, b: Layout) -> tuple[int, list[int]]:
     """Return the `rank` and the arguments of `Stacks`, for operands with one batch shape."""
     batch = dimensions([a, b], range(len(a.shape) - 2))
-    strides = [stride for _, pair in batch for stride in pair]
-    lengths = [length for length, _ in batch]
+    axes = [number for length, strides in reversed(batch) for number in (length, *strides)]
     matrices = [a.shape[-2], *a.strides[-2:], b.shape[-1], b.strides[-1], b.strides[-2]]
-    return len(batch), [a.offset, b.offset, *strides, *lengths, *matrices, a.shape[-1]]
+    return len(batch), [a.offset, b.offset, *axes, *matrices, a.shape[-1]]
 
 
 class Factor(NamedTuple):
@@ -32,16 +31,18 @@ class Stacks:
     """Declares where two stacks of matrices lie. No offset or stride enters the kernel's key."""
 
     def __init__(self, k: KernelBuilder, rank: int, index: DType) -> None:
-        strides = tuple((4 + 2 * axis, 5 + 2 * axis) for axis in range(rank))
-        self._addresses = Addresses(k, Pattern((2, 3), strides, 2 + 2 * rank), index)
-        self._rank = rank
+        self._offsets = [k.parameter(index) for _ in range(2)]
+        self._axes = [[k.parameter(index) for _ in range(3)] for _ in range(rank)]
         self.factors = [Factor(*[k.parameter(index) for _ in range(3)]) for _ in range(2)]
         self.inner = k.parameter(index)
 
     def origins(self, matrix: Value) -> Sequence[Value]:
         """Return the address of each operand's matrix with this row-major number."""
-        coordinates = self._addresses.unravel(matrix, 0, self._rank)
-        return [self._addresses.at(access, coordinates) for access in range(2)]
+        origins = self._offsets
+        for length, *strides in self._axes:
+            origins = [each + matrix % length * stride for each, stride in zip(origins, strides)]
+            matrix //= length
+        return origins
 
 
 def multiply_add(a: Element, b: Element, total: Element) -> Element:

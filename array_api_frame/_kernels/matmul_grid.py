@@ -14,7 +14,6 @@ from array_api_frame._kernels.addressing import ceil_div
 from array_api_frame._kernels.body import Call, load, load_run, store, store_run
 from array_api_frame._kernels.grid import index_dtype, run_length
 from array_api_frame._kernels.matmul import Factor, Stacks, multiply_add, stack_arguments
-from array_api_frame._kernels.reduction import Pass
 from array_api_frame._language import Kernel, KernelBuilder, Target, Value, Variable
 from array_api_frame._ops import casts, elements
 from array_api_frame._ops.elements import Element, join, part_count, part_dtype, split
@@ -73,8 +72,8 @@ def _choose_fetch(layout: Layout, outer: int, inner: int) -> Fetch:
     return "inner" if abs(strides[inner]) <= abs(strides[outer]) else "outer"
 
 
-def matmul_pass(target: Target, dtype: DType, a: Layout, b: Layout) -> Pass:
-    """The result is row-major, with a leading axis for the pieces that remain to be added."""
+def matmul_call(target: Target, dtype: DType, a: Layout, b: Layout) -> tuple[Call, int]:
+    """Also count the pieces of the inner axis, whose row-major results remain to be added."""
     (*batch, rows, inner), columns = a.shape, b.shape[-1]
     tiling = _choose_tiling(target, dtype, prod(batch), rows, columns)
     tiles = prod(batch) * ceil_div(rows, tiling.side) * ceil_div(columns, tiling.side)
@@ -88,7 +87,7 @@ def matmul_pass(target: Target, dtype: DType, a: Layout, b: Layout) -> Pass:
     counted = [dense((pieces, *batch, rows, columns)), dense((inner,))]
     index = index_dtype([a.distinct(), b.distinct(), *counted])
     spec = (dtype, result_dtype(dtype, pieces), tiling, fetches, columns % 4 == 0, rank, index)
-    return Pass(Call(_matmul, spec, tiles * pieces, (*arguments, prod(batch), piece)), pieces)
+    return Call(_matmul, spec, tiles * pieces, (*arguments, prod(batch), piece)), pieces
 
 
 class _Panel:

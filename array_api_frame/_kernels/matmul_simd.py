@@ -11,27 +11,30 @@ from array_api_frame._base.layout import Layout
 from array_api_frame._kernels.addressing import ceil_div
 from array_api_frame._kernels.body import Call
 from array_api_frame._kernels.matmul import Stacks, multiply_add, stack_arguments
-from array_api_frame._kernels.reduction import Pass
 from array_api_frame._language import Kernel, KernelBuilder, Target, Variable
 from array_api_frame._ops.elements import split
 
 _BAND = 128  # Rows that share the cost of copying a panel.
 _DEPTH = 256
 _BLOCK = 4  # Rows whose sums are in registers together.
+_GROUP_WORK = 2**14  # Multiplications that repay claiming a group.
 
 
-def matmul_pass(target: Target, dtype: DType, a: Layout, b: Layout) -> Pass:
-    """The result is row-major and complete."""
-    (*batch, rows, _), columns = a.shape, b.shape[-1]
-    lanes = 8 if columns <= 8 else min(128 // dtype.itemsize, 64)
+def matmul_call(dtype: DType, a: Layout, b: Layout) -> Call:
+    """The result is row-major."""
+    (*batch, rows, inner), columns = a.shape, b.shape[-1]
+    lanes = min(128 // dtype.itemsize, 64) if columns > 8 else 8 if columns > 4 else 4
     rank, arguments = stack_arguments(a, b)
-    groups = prod(batch) * ceil_div(rows, _BAND) * ceil_div(columns, lanes)
-    return Pass(Call(_matmul, (dtype, lanes, b.strides[-1] == 1, rank), groups, (*arguments,)), 1)
+    count, together = prod(batch), ceil_div(_GROUP_WORK, rows * inner * columns)
+    groups = ceil_div(count, together) * ceil_div(rows, _BAND) * ceil_div(columns, lanes)
+    spec = (dtype, lanes, b.strides[-1] == 1, rank)
+    return Call(_matmul, spec, groups, (*arguments, count, together))
 
 
 def _matmul(target: Target, dtype: DType, lanes: int, contiguous: bool, rank: int) -> Kernel:
     k = KernelBuilder("matmul", target, lanes=lanes)
     stacks = Stacks(k, rank, int64)
+    count, together = k.parameter(int64), k.parameter(int64)
     left, right = stacks.factors
     a, b, output = k.buffer(dtype), k.buffer(dtype), k.buffer(dtype, writable=True)
     panel = k.shared(dtype, _DEPTH * lanes)
@@ -39,12 +42,15 @@ def _matmul(target: Target, dtype: DType, lanes: int, contiguous: bool, rank: in
     rows, columns, group = left.length, right.length, k.group().cast(int64)
     bands, strips = (rows + (_BAND - 1)) // _BAND, (columns + (lanes - 1)) // lanes
     column, top = group % strips * lanes, group // strips % bands * _BAND
-    matrix, bottom = group // strips // bands, (top + _BAND).min(rows)
-    a_origin, b_origin = stacks.origins(matrix)
+    first_matrix, bottom = group // strips // bands * together, (top + _BAND).min(rows)
     active = (columns - column).min(lanes).cast(int32)
     each_column = column + k.lane().min(active - 1).cast(int64)
 
-    with k.loop(0, stacks.inner, _DEPTH) as start:
+    with (
+        k.loop(first_matrix, (first_matrix + together).min(count)) as matrix,
+        k.loop(0, stacks.inner, _DEPTH) as start,
+    ):
+        a_origin, b_origin = stacks.origins(matrix)
         depth = (stacks.inner - start).min(_DEPTH)
         with k.loop(0, depth) as layer:
             line = b_origin + (start + layer) * right.inner_stride

@@ -61,8 +61,8 @@ def multiply_stacks(a: Array, b: Array, batch: Shape) -> Array:
     if runtime.is_host and is_half(dtype):
         return cast(multiply_stacks(cast(a, dtypes.float32), cast(b, dtypes.float32), batch), dtype)
     if a._host is not None and b._host is not None and work <= PLAIN_LOOP_WORK:
-        product = call_routine("matmul", a, b)
-        return product
+        plain: Array = call_routine("matmul", a, b)
+        return plain
     if _prefers_fusing(runtime, has_blas, shape, inner) and can_fuse(runtime, work, dtype):
         left = views.reshape(a, (*a.shape, 1))
         right = views.reshape(b, (*b.shape[:-2], 1, inner, columns))
@@ -115,8 +115,11 @@ def _by_kernel(a: Array, b: Array, batch: Shape) -> Array:
     from array_api_frame._kernels import matmul_grid, matmul_simd
 
     runtime, dtype = runtime_of_array(a), a.dtype
-    plan = matmul_simd.matmul_pass if runtime.target.simd else matmul_grid.matmul_pass
-    call, pieces, _ = plan(runtime.target, dtype, _stretched(a, batch), _stretched(b, batch))
+    layouts = _stretched(a, batch), _stretched(b, batch)
+    if runtime.target.simd:
+        call, pieces = matmul_simd.matmul_call(dtype, *layouts), 1
+    else:
+        call, pieces = matmul_grid.matmul_call(runtime.target, dtype, *layouts)
     shape = (*batch, a.shape[-2], b.shape[-1])
     summing = matmul_grid.result_dtype(dtype, pieces)
     product = allocate(runtime, (pieces * prod(shape),) if pieces > 1 else shape, summing)
