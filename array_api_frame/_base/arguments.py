@@ -1,12 +1,25 @@
 """Checks of the axes and shapes that users pass."""
 
 import operator
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, TypeVar
 
 from numpy.exceptions import AxisError
 
 from array_api_frame._base.layout import MAX_DIMENSIONS, Shape
+
+_Option = TypeVar("_Option")
+
+
+class UnsupportedChoiceError(ValueError):
+    """An option is none of those that we have. NumPy may have it."""
+
+
+def choice(value: _Option, options: Collection[Any], what: str, caller: str) -> _Option:
+    if value not in tuple(options):
+        listed = ", ".join(map(repr, options))
+        raise UnsupportedChoiceError(f"{caller}: {what} is {value!r}; use one of {listed}")
+    return value
 
 
 def integer(value: Any, what: str, caller: str) -> int:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from array_api_frame._base.dtypes import DType, HostArray, Scalar
+from array_api_frame._base.dtypes import DType, HostArray, Scalar, as_dtype
 from array_api_frame._base.layout import Shape
 from array_api_frame._base.quiet import run_silenced
 from array_api_frame._core import signatures
 from array_api_frame._core.devices import CPU, Device, DeviceLike
 from array_api_frame._core.graph import Form, Storage
+from array_api_frame._numpy import methods, reductions
 from array_api_frame._ops import table
 from array_api_frame._ops.op import Op
 
@@ -65,6 +68,12 @@ def _operators(op: Op) -> tuple[_Operator, _Operator, _Operator]:
     return _operator(op), reflected, in_place
 
 
+@cache
+def _overrides(kind: str) -> Any:
+    """Import a table of NumPy's ufuncs or functions, when the first of them is called."""
+    return import_module(f"array_api_frame._numpy.{kind}")
+
+
 class Array:
     """A strided array on any device. Make one with `asarray` or another creation function.
 
@@ -76,7 +85,6 @@ class Array:
     _host: HostArray | None
     _form: Form
     _storage: Storage
-    __array_priority__ = 100  # NumPy's operators defer to ours.
 
     @property
     def dtype(self) -> DType:
@@ -112,6 +120,85 @@ class Array:
         """The array with its last two axes swapped."""
         return manipulation.matrix_transpose(self)
 
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one element to the next along each axis; 0 where there is no next."""
+        return tuple([stride * self.itemsize for stride in wrapping.layout_of(self).strides])
+
+    @property
+    def real(self) -> Array:
+        """The real parts, as a view."""
+        return reinterpreting.real_part(self)
+
+    @real.setter
+    def real(self, value: Operand) -> None:
+        assignment.assign(self.real, value)
+
+    @property
+    def imag(self) -> Array:
+        """The imaginary parts, as a view; of a real array, read-only zeros."""
+        return reinterpreting.imaginary_part(self)
+
+    @imag.setter
+    def imag(self, value: Operand) -> None:
+        assignment.assign(self.imag, value)
+
+    all = reductions.all
+    any = reductions.any
+    argmax = reductions.argmax
+    argmin = reductions.argmin
+    cumprod = reductions.cumprod
+    cumsum = reductions.cumsum
+    max = reductions.max
+    mean = reductions.mean
+    min = reductions.min
+    prod = reductions.prod
+    std = reductions.std
+    sum = reductions.sum
+    var = reductions.var
+
+    argsort = methods.argsort
+    astype = methods.astype
+    clip = methods.clip
+    conj = conjugate = methods.conj
+    copy = methods.copy
+    diagonal = methods.diagonal
+    dot = methods.dot
+    fill = methods.fill
+    flatten = methods.flatten
+    item = methods.item
+    nonzero = methods.nonzero
+    ravel = methods.ravel
+    repeat = methods.repeat
+    reshape = methods.reshape
+    round = methods.round
+    searchsorted = methods.searchsorted
+    sort = methods.sort
+    squeeze = methods.squeeze
+    swapaxes = methods.swapaxes
+    take = methods.take
+    trace = methods.trace
+
+    def transpose(self, *axes: Any) -> Array:
+        """Return a view with the axes in this order, given as a tuple or one by one."""
+        return methods.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def view(self, dtype: Any = None) -> Array:
+        """Return the same memory, read as another dtype if one is given."""
+        return reinterpreting.reinterpret(self, self.dtype if dtype is None else as_dtype(dtype))
+
+    def tolist(self) -> Any:
+        """Return the elements as nested lists of Python numbers."""
+        return transfer.host_values(self).tolist()
+
     __add__, __radd__, __iadd__ = _operators(table.ADD)
     __sub__, __rsub__, __isub__ = _operators(table.SUBTRACT)
     __mul__, __rmul__, __imul__ = _operators(table.MULTIPLY)
@@ -144,7 +231,15 @@ class Array:
         assignment.replace(self, elementwise.pow(self, other), "pow")
         return self
 
+    def __divmod__(self, other: Operand, /) -> tuple[Array, Array]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Operand, /) -> tuple[Array, Array]:
+        return elementwise.floor_divide(other, self), elementwise.remainder(other, self)
+
     def __matmul__(self, other: Array, /) -> Array:
+        if not isinstance(other, (Array, np.ndarray, list, tuple)):
+            return NotImplemented
         return linear_algebra.matmul(self, other)
 
     def __rmatmul__(self, other: Array, /) -> Array:
@@ -180,6 +275,10 @@ class Array:
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
 
+    def __contains__(self, value: Any) -> bool:
+        equal = self.__eq__(value)
+        return equal is not NotImplemented and bool(equal.any())
+
     def __bool__(self, /) -> bool:
         if self.size != 1:
             raise ValueError(
@@ -212,6 +311,19 @@ class Array:
     def __format__(self, spec: str) -> str:
         return format(transfer.item(self), spec) if spec else str(self)
 
+    def __sizeof__(self) -> int:
+        # Dask's scheduler sizes chunks by this. A broadcast element is stored once.
+        return object.__sizeof__(self) + wrapping.layout_of(self).distinct().size * self.itemsize
+
+    def __copy__(self) -> Array:
+        return copying.copy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Array:
+        return copying.copy(self)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return pickling.reduce_array(self, operator.index(protocol))
+
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
             raise ValueError(f"api_version {api_version!r} is not one of {', '.join(API_VERSIONS)}")
@@ -225,6 +337,18 @@ class Array:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         return exchange.to_numpy(self, dtype, copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        return _overrides("ufuncs").call_ufunc(ufunc, method, inputs, kwargs)
+
+    def __array_function__(
+        self,
+        function: Callable[..., Any],
+        types: Collection[type],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> Any:
+        return _overrides("functions").call_function(self, function, types, args, kwargs)
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         return wrapping.runtime_of_array(self).executor.dlpack_device
@@ -252,9 +376,12 @@ Operand: TypeAlias = Array | Scalar | np.generic | HostArray
 import array_api_frame  # noqa: E402
 from array_api_frame._core import (  # noqa: E402
     assignment,
+    copying,
     dispatch,
     exchange,
+    pickling,
     printing,
+    reinterpreting,
     transfer,
     views,
     wrapping,

@@ -1,0 +1,1 @@
+"""NumPy's methods, ufuncs and functions, expressed through the namespace."""
