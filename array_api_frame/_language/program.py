@@ -30,8 +30,8 @@ A kernel is a flat list of instructions in execution order. `loop` and `when` op
 | load_run | start, [active] | Memory, parts | lane i reads `parts` elements from start + i * parts |
 | part | load_run | position | one of those elements |
 | store_run | start, [active], *parts | Memory, parts | the inverse of load_run |
-| load_spaced | start, active | Memory, step | lane i reads the element at start + i * step |
-| store_spaced | start, active, a | Memory, step | the inverse; the gaps are not touched |
+| load_spaced | start, active | Memory, step | lane i reads from start + i * step |
+| store_spaced | start, active, a | Memory, step | the inverse; gaps are not touched |
 | atomic | index, a | Memory, name | add, max or or on int32 or uint32; gives the old value |
 | barrier | | | the group's threads wait and see each other's shared memory |
 | variable | initial | | a mutable cell |
