@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from math import prod
-from typing import Any, Literal
 
 import numpy as np
 
-from array_api_frame._base.dtypes import HostArray
 from array_api_frame._base.layout import Layout, Shape, broadcast_shapes, dense
-from array_api_frame._base.quiet import quietly
 from array_api_frame._core import views
 from array_api_frame._core.array import Array
 from array_api_frame._core.copying import cast, fill, gather, positions
@@ -23,10 +20,11 @@ from array_api_frame._core.wrapping import (
     layout_of,
     of_native,
     runtime_of_array,
-    writable_buffer_of,
 )
 from array_api_frame._ops import reducers, table
 from array_api_frame._routines.scatter import is_last_writer, scatter
+
+_LONG_RUN = 16
 
 
 def out_of_bounds(index: int, axis: int, length: int, caller: str = "") -> IndexError:
@@ -94,31 +92,37 @@ class Picks:
         strides = layout_of(self._x).take_axes(self._others).strides
         return Layout(self.shape, self._among_others((0,) * len(self._common), strides))
 
-    def _for_numpy(self, host: Any) -> tuple[Any, tuple[Any, ...]]:
-        """Return a view of `x` and a key that select in NumPy as we do."""
-        order = self._among_others(tuple(self._indices), tuple(self._others))
-        arrays = map(native_view, self._indices.values())
-        return host.transpose(order), (*[slice(None)] * self._place, *arrays)
+    def _is_in_rows(self) -> bool:
+        """Whether each pick is of runs of neighbours, long enough for NumPy to copy them faster."""
+        shape, strides, _ = layout_of(self._x)
+        trailing = self._others[self._place :]
+        return any(strides[axis] == 1 and shape[axis] >= _LONG_RUN for axis in trailing)
+
+    def _read_on_host(self) -> Array:
+        host, arrays = native_view(self._x), list(map(native_view, self._indices.values()))
+        host = host.transpose(self._among_others(tuple(self._indices), tuple(self._others)))
+        if len(arrays) > 1 or not host.flags.c_contiguous:
+            return of_native(self._runtime, host[(*[slice(None)] * self._place, *arrays)])
+        result = allocate(self._runtime, self.shape, host.dtype)  # Pooled, so its pages are mapped.
+        host.take(arrays[0], self._place, native_view(result), "wrap")
+        return result
 
     def read(self) -> Array:
         runtime, size = self._runtime, prod(self.shape)
         if not size:
             return allocate(runtime, self.shape, self._x.dtype)
-        if size <= runtime.small:
-            host, key = self._for_numpy(native_view(self._x))
-            return of_native(runtime, host[key])
+        if size <= runtime.small or (runtime.is_host and self._is_in_rows()):
+            return self._read_on_host()
         addresses = self._bases()
         if addresses.size < size:
             addresses = positions(runtime, self._steps()) + addresses
         return gather(self._x, addresses)
 
     def write(self, value: Known, *, distinct: bool = False) -> None:
-        """Assign a prepared value. Unless the picks are `distinct`, the last of equal ones wins."""
+        """Assign a prepared value on a GPU. Unless `distinct`, the last of equal picks wins."""
         x, runtime = self._x, self._runtime
         if not prod(self.shape):
             return
-        if runtime.is_host:
-            return self._write_on_host(value)
         if not isinstance(value, Array):
             value = fill(runtime, (), x.dtype, value)
         values = cast(join(value, runtime, "assignment"), x.dtype)
@@ -128,29 +132,7 @@ class Picks:
             picked = dense(tuple([x.shape[axis] for axis in self._indices]))
             slots = self._combine(dict(zip(self._indices, picked.strides)))
             bases = apply(table.WHERE, is_last_writer(slots, picked.size), bases, -1)
-        return scatter(x, bases, self._steps(), values)
-
-    def _write_on_host(self, value: Known) -> None:
-        x = self._x
-        with self._runtime.lock:
-            if x._host is None:
-                writable_buffer_of(x)
-            host, key = self._for_numpy(native_view(x))
-            assign_on_host(host, key, value)
-
-
-def assign_on_host(host: HostArray, key: tuple[Any, ...], value: Known) -> None:
-    """Do `host[key] = value` as if the key and the value were read first."""
-
-    def apart(part: Any, order: Literal["C", "K"]) -> Any:
-        if not isinstance(part, np.ndarray):
-            return part
-        return np.array(part, order=order, copy=np.may_share_memory(part, host) or None)
-
-    # NumPy follows the indices' memory, so only in row-major ones does the last of equals win.
-    key = tuple([apart(part, "C") for part in key])
-    source = apart(native_view(value), "K") if isinstance(value, Array) else value
-    quietly(host.__setitem__, key, source)
+        scatter(x, bases, self._steps(), values)
 
 
 def pick_along(x: Array, indices: Array, axis: int) -> Array:

@@ -1,14 +1,21 @@
-"""Writes through arrays of addresses on a GPU, with one outcome however the threads are timed."""
+"""Writes through arrays of indices, with one outcome however a GPU's threads are timed."""
 
 from __future__ import annotations
 
+from typing import Any, Literal
+
+import numpy as np
+
 from array_api_frame._base.dtypes import bool_, int32
 from array_api_frame._base.layout import Layout, dense
+from array_api_frame._base.quiet import quietly
 from array_api_frame._core import views
 from array_api_frame._core.array import Array
 from array_api_frame._core.copying import cast, copy, fill, gather, positions
+from array_api_frame._core.recording import Known, native_view
 from array_api_frame._core.routines import launch, packed
 from array_api_frame._core.wrapping import (
+    allocate,
     buffer_of,
     layout_of,
     runtime_of_array,
@@ -24,13 +31,40 @@ _SPARSE = 64
 _CHEAP_TABLE = 2**22
 
 
-def scatter(target: Array, bases: Array, steps: Layout, values: Array) -> None:
-    """Write values at the addresses `bases + steps` of the target's memory.
+def assign_on_host(x: Array, key: tuple[Any, ...], value: Known) -> None:
+    """Have NumPy do `x[key] = value`, as if the key and the value were read first."""
 
-    Bases and values broadcast to the shape of `steps`. A negative base is skipped, and writes to
-    one address must be of one value.
+    def apart(part: Any, order: Literal["C", "K"]) -> Any:
+        part = native_view(part) if type(part) is Array else part
+        if not isinstance(part, np.ndarray):
+            return part
+        return np.array(part, order=order, copy=np.may_share_memory(part, host) or None)
+
+    with runtime_of_array(x).lock:
+        if x._host is None:
+            writable_buffer_of(x)
+        host = native_view(x)
+        # NumPy follows the indices' memory, so only in row-major ones does the last of equals win.
+        quietly(host.__setitem__, tuple([apart(part, "C") for part in key]), apart(value, "K"))
+
+
+def unsort(order: Array, ordered: Array) -> Array:
+    """Return the vector whose elements at `order`, a permutation, are `ordered`."""
+    result = allocate(runtime_of_array(order), order.shape, ordered.dtype)
+    if runtime_of_array(order).is_host:
+        assign_on_host(result, (order,), ordered)
+    elif order.size:
+        scatter(result, order, Layout(order.shape, (0,)), ordered)
+    return result
+
+
+def scatter(target: Array, bases: Array, steps: Layout, values: Array) -> None:
+    """Write values at the addresses `bases + steps` of the target's memory on a GPU.
+
+    The values have the target's dtype. They and the bases broadcast to the shape of `steps`. A
+    negative base is skipped, and writes to one address must be of one value.
     """
-    bases, values = _stored_apart(bases, target), _stored_apart(cast(values, target.dtype), target)
+    bases, values = _stored_apart(bases, target), _stored_apart(values, target)
     shape = steps.shape
     layouts = [layout_of(bases).broadcast(shape), steps, layout_of(values).broadcast(shape)]
     pattern, arguments = Pattern.of(layouts, dimensions(layouts, range(len(shape))))

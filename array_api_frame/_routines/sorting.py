@@ -13,26 +13,32 @@ from array_api_frame._kernels.grid import index_dtype
 from array_api_frame._ops.reducers import SUM
 from array_api_frame._routines.scan import scan
 
+_LONG_ROW = 2048  # Our own sort takes a shorter one in a single launch.
+
 
 def sort_rows(x: Array) -> Array:
     """Return the sorted rows. The matrix is not empty."""
-    if has_routine("sort", x):
-        return cast(call_routine("sort", _for_vendor(x)), x.dtype)
-    return _sort(packed(x), None)
+    result = _by_vendor("sort", x)
+    return _sort(packed(x), None) if result is None else cast(result, x.dtype)
 
 
 def argsort_rows(x: Array) -> Array:
     """Return the columns that sort each row. The matrix is not empty."""
-    if has_routine("argsort", x):
-        order: Array = call_routine("argsort", _for_vendor(x))
-        return order
-    return _sort(packed(x), runtime_of_array(x).defaults.integer)
+    order = _by_vendor("argsort", x)
+    return _sort(packed(x), runtime_of_array(x).defaults.integer) if order is None else order
 
 
-def _for_vendor(x: Array) -> Array:
-    """NumPy does not know where the NaNs of bfloat16 go."""
-    x = cast(x, float32) if x.dtype.kind == "V" else x
-    return x if x._host is not None else packed(x)
+def _by_vendor(name: str, x: Array) -> Array | None:
+    """Use a routine for any matrix, or one that is only for a single long row of integers."""
+    if not has_routine(name, x):
+        name += "_integers"
+        is_long_row = len(x) == 1 and _LONG_ROW < x.size < 2**31
+        if not (has_routine(name, x) and is_long_row and x.dtype.kind in "iu"):
+            return None
+    if x.dtype.kind == "V":  # NumPy does not know where the NaNs of bfloat16 go.
+        x = cast(x, float32)
+    result: Array = call_routine(name, x if x._host is not None else packed(x))
+    return result
 
 
 def _sort(x: Array, order: DType | None) -> Array:

@@ -20,8 +20,9 @@ from array_api_frame._core.transfer import join, move
 from array_api_frame._core.wrapping import of_native, runtime_of_array
 from array_api_frame._ops import table
 from array_api_frame._routines.compaction import compress, true_coordinates
-from array_api_frame._routines.picking import Picks, assign_on_host, check_bounds, for_device
+from array_api_frame._routines.picking import Picks, check_bounds, for_device
 from array_api_frame._routines.picking import out_of_bounds as out_of_bounds
+from array_api_frame._routines.scatter import assign_on_host
 
 _INDEXING, _ASSIGNMENT = "indexing", "assignment"
 
@@ -136,16 +137,13 @@ class _Key:
         return Picks(self.view, moved, self.place)
 
 
-def _numpy_key(x: Array, parts: tuple[Any, ...]) -> tuple[Any, ...] | None:
-    """Return the key for NumPy, if the array and all in the key are small."""
-    if x._host is None or any(type(part) is Array and part._host is None for part in parts):
-        return None
-    return tuple([part._host if type(part) is Array else part for part in parts])
+def _is_small(part: Any) -> bool:
+    return type(part) is not Array or part._host is not None
 
 
 def get_item(x: Array, parts: tuple[Any, ...]) -> Array:
-    if (host_key := _numpy_key(x, parts)) is not None:
-        return of_native(CPU, x._host[host_key])  # type: ignore[index]
+    if x._host is not None and all(map(_is_small, parts)):
+        return of_native(CPU, x._host[tuple([getattr(part, "_host", part) for part in parts])])
     key = _Key(join(x, common_runtime([x, *parts], _INDEXING), _INDEXING), parts)
     if key.indices[0].array.ndim == key.view.ndim and (mask := key.only_mask()) is not None:
         return compress(mask, key.view)
@@ -153,19 +151,26 @@ def get_item(x: Array, parts: tuple[Any, ...]) -> Array:
 
 
 def set_item(x: Array, parts: tuple[Any, ...], value: Operand) -> None:
-    known = as_operand(value)
-    if x._host is not None and not (isinstance(known, Array) and known._host is None):
-        if (host_key := _numpy_key(x, parts)) is not None:
-            shape = known.shape if isinstance(known, Array) else ()
-            return assign_on_host(x._host, host_key, prepare_value(x, shape, known, _ASSIGNMENT))
+    if x._host is not None:
+        return _set_on_host(x, parts, value)
     common_runtime([x, *parts], _ASSIGNMENT)
-    key = _Key(x, parts)
+    key, known = _Key(x, parts), as_operand(value)
     if not isinstance(known, Array) or known.size == 1:
         if (mask := key.only_mask()) is not None:
             return _assign_where(key.view, mask, prepare_value(x, (), known, _ASSIGNMENT))
+    if runtime_of_array(x).is_host:
+        return _set_on_host(x, parts, known)
     picks = key.picks()
     distinct = all(index.array.dtype == bool_ for index in key.indices)
     return picks.write(prepare_value(x, picks.shape, known, _ASSIGNMENT), distinct=distinct)
+
+
+def _set_on_host(x: Array, parts: tuple[Any, ...], value: Operand) -> None:
+    """NumPy checks the key, and the value's shape, before it writes."""
+    known = as_operand(value)
+    known = prepare_value(x, getattr(known, "shape", ()), known, _ASSIGNMENT)
+    key = [join(part, CPU, _ASSIGNMENT) if type(part) is Array else part for part in parts]
+    assign_on_host(x, tuple(key), known)
 
 
 def _assign_where(target: Array, mask: Array, value: Known) -> None:

@@ -15,8 +15,8 @@ from array_api_frame._core.wrapping import allocate, runtime_of_array
 from array_api_frame._ops import table
 from array_api_frame._ops.reducers import SUM
 from array_api_frame._routines.compaction import compress, true_positions
-from array_api_frame._routines.picking import Picks
 from array_api_frame._routines.scan import scan
+from array_api_frame._routines.scatter import unsort
 from array_api_frame._routines.searching import comparable, count_before
 from array_api_frame._standard import statistics, utility
 from array_api_frame._standard.sorting import argsort, sort
@@ -70,9 +70,7 @@ def _at(vector: Array, indices: Array) -> Array:
 
 def _inverse(order: Array, starts: Array) -> Array:
     """Return the number of each element's run, in the elements' first order."""
-    inverse = allocate(runtime_of_array(order), order.shape, order.dtype)
-    Picks(inverse, {0: order}, 0).write(scan(SUM, starts, 0, order.dtype) - 1, distinct=True)
-    return inverse
+    return unsort(order, scan(SUM, starts, 0, order.dtype) - 1)
 
 
 def unique_values(x: Array, /) -> Array:
@@ -157,5 +155,5 @@ def _look_up(values: Array, members: Array, low: int, high: int) -> Array:
     runtime = runtime_of_array(values)
     index = runtime.defaults.integer
     present = fill(runtime, (high - low + 1,), bool_, False)
-    Picks(present, {0: cast(members, index) - low}, 0).write(True)
+    present[cast(members, index) - low] = True
     return (values >= low) & (values <= high) & gather(present, cast(values, index) - low)

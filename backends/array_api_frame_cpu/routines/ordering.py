@@ -3,88 +3,115 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from array_api_frame.backend import HostArray
+from array_api_frame.backend import DType, HostArray
 from array_api_frame_cpu.workers import thread_count
 
 _THREAD_SHARE = 2**17  # Elements; fewer do not repay starting a thread.
+_BLOCK = 2**16  # Elements of short rows that stay in cache through all the steps of a sort.
 _FEW = 512  # Up to this many elements, NumPy's stable sorts need no help.
-_SHORT_ROW = 16
+_SHORT_ROW = 4
+
+# Fills the second matrix from the first, with so many threads.
+_Sorter: TypeAlias = Callable[[HostArray, HostArray, int], None]
 
 
-def _threads_for(size: int) -> int:
-    return 1 if size < 2 * _THREAD_SHARE else min(thread_count(), size // _THREAD_SHARE)
-
-
-def _in_threads(tasks: Sequence[Callable[[], object]]) -> None:
+def _in_threads(tasks: Sequence[Callable[[], object]], threads: int) -> None:
     """The threads last for one call, so a forked child inherits none."""
-    with ThreadPoolExecutor(len(tasks) - 1) as pool:
-        others = [pool.submit(task) for task in tasks[1:]]
-        tasks[0]()
+    remaining = iter(tasks)
+
+    def work() -> None:
+        for task in remaining:
+            with np.errstate(invalid="ignore"):  # Adding to a signalling NaN.
+                task()
+
+    if threads == 1:
+        return work()
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
+        work()
         for other in others:
             other.result()
+    return None
+
+
+def _by_blocks(sorter: _Sorter, rows: HostArray, dtype: DType) -> HostArray:
+    """Give blocks of rows to threads; threads that are left over help within a row."""
+    result, height = np.empty(rows.shape, dtype), max(_BLOCK // rows.shape[1], 1)
+    threads = min(thread_count(), rows.size // _THREAD_SHARE) if rows.size > _THREAD_SHARE else 1
+    blocks = [slice(top, top + height) for top in range(0, len(rows), height)]
+    each = max(threads // len(blocks), 1)
+    tasks = [partial(sorter, rows[block], result[block], each) for block in blocks]
+    _in_threads(tasks, threads // each)
+    return result
 
 
 def _sort_in_place(rows: HostArray, threads: int) -> None:
-    """Sort with no regard to ties. Threads share the rows, or the two sides of a partition."""
+    """Sort with no regard to ties. Threads share the two sides of a partition."""
     if threads == 1:
         return rows.sort()
-    first = threads // 2
-    if len(rows) >= threads:
-        sides = np.split(rows, [len(rows) * first // threads])
-    else:
-        middle = rows.shape[1] * first // threads
-        rows.partition(middle)
-        sides = np.split(rows, [middle], axis=1)
-    shares = (first, threads - first)
-    return _in_threads([partial(_sort_in_place, *each) for each in zip(sides, shares)])
+    shares = (threads // 2, threads - threads // 2)
+    middle = rows.shape[1] * shares[0] // threads
+    rows.partition(middle)
+    sides = np.split(rows, [middle], axis=1)
+    return _in_threads([partial(_sort_in_place, *each) for each in zip(sides, shares)], 2)
 
 
 def sort(rows: HostArray) -> HostArray:
     if rows.size <= _FEW or rows.itemsize == 1:
         return np.sort(rows, kind="stable")
-    result = rows.copy()
-    _sort_in_place(result, _threads_for(rows.size))
+    return _by_blocks(_sort_block, rows, rows.dtype)
+
+
+def _sort_block(rows: HostArray, result: HostArray, threads: int) -> None:
+    result[...] = rows
+    _sort_in_place(result, threads)
     if rows.dtype.kind == "f":
         # Zeros are the only ties that can be told apart, and -0.0 has the lowest bits of all.
         bits = rows.view(f"i{rows.itemsize}")
         if bits.min() == np.iinfo(bits.dtype).min:
             result[result == 0] = rows[rows == 0]
-    return result
 
 
-def _keys(rows: HostArray) -> HostArray:
-    """Return new uint64 numbers in the same order, and the same ties, as the elements."""
+def _write_keys(rows: HostArray, keys: HostArray) -> None:
+    """Write uint64 numbers that start at 0, and have the order and the ties of the elements."""
     if rows.dtype.kind == "f":
         largest = np.iinfo(f"i{rows.itemsize}").max
         signed = (rows + 0).view(f"i{rows.itemsize}")  # Adding turns -0.0 into 0.0.
-        np.bitwise_xor(signed, (signed >> (8 * rows.itemsize - 1)) & largest, out=signed)
+        if signed.min() < 0:
+            signed ^= (signed >> (8 * rows.itemsize - 1)) & largest
         np.copyto(signed, largest, where=np.isnan(rows))
         rows = signed
-    return np.subtract(rows, rows.min(), dtype=np.uint64, casting="unsafe")  # type: ignore[no-any-return]
+    np.subtract(rows, rows.min(), keys, dtype=np.uint64, casting="unsafe")
 
 
 def argsort(rows: HostArray) -> HostArray:
-    """Sort each key with its column in its low bits, which leaves no ties."""
-    length = rows.shape[1]
-    if rows.size <= _FEW or length <= _SHORT_ROW or rows.itemsize <= 2:
+    if rows.size <= _FEW:
         return np.argsort(rows, kind="stable")
-    keys, column_bits = _keys(rows), (length - 1).bit_length()
+    return _by_blocks(_argsort_block, rows, np.dtype(np.int64))
+
+
+def _argsort_block(rows: HostArray, order: HostArray, threads: int) -> None:
+    """Sort each key with its column in its low bits, which leaves no ties."""
+    length, keys = rows.shape[1], order.view(np.uint64)
+    if length <= _SHORT_ROW or rows.itemsize == 1:
+        order[...] = np.argsort(rows, kind="stable")
+        return
+    _write_keys(rows, keys)
+    column_bits = (length - 1).bit_length()
     dropped = max(int(keys.max()).bit_length() + column_bits - 64, 0)
     if dropped:
         keys >>= dropped
     keys <<= column_bits
     keys |= np.arange(length, dtype=np.uint64)
-    _sort_in_place(keys, _threads_for(rows.size))
+    _sort_in_place(keys, threads)
     doubtful = _shares_prefix(keys, column_bits) if dropped else None
     keys &= (1 << column_bits) - 1
-    order = keys.view(np.int64)
     if doubtful is not None:
         _settle(rows, order, doubtful)
-    return order
 
 
 def _shares_prefix(keys: HostArray, column_bits: int) -> HostArray:
