@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -84,14 +85,16 @@ def _stretched(x: Array, batch: Shape) -> Layout:
 
 
 def _by_blas(a: Array, b: Array, batch: Shape) -> Array:
-    """NumPy walks any batch axes. A GPU's BLAS takes one, with a stride for each operand."""
+    """NumPy walks any batch axes. A GPU's BLAS takes one at most, with a stride for each operand."""
     operands = [x if _suits_blas(layout_of(x)) else copy(x, row_major=True) for x in (a, b)]
-    if not runtime_of_array(a).is_host:
+    merges = len(batch) > 1 and not runtime_of_array(a).is_host
+    if merges:
         operands = [_with_one_batch_axis(x, batch) for x in operands]
-    product = call_routine("matmul", *operands)
-    return views.reshape(product, (*batch, a.shape[-2], b.shape[-1]))
+    product: Array = call_routine("matmul", *operands)
+    return views.reshape(product, (*batch, *product.shape[-2:])) if merges else product
 
 
+@lru_cache(4096)
 def _suits_blas(layout: Layout) -> bool:
     """Whether the matrices consist of contiguous lines, which run forward and do not overlap."""
     *batch, _, _ = layout.strides
