@@ -85,7 +85,7 @@ def _stretched(x: Array, batch: Shape) -> Layout:
 
 
 def _by_blas(a: Array, b: Array, batch: Shape) -> Array:
-    """NumPy walks any batch axes. A GPU's BLAS takes one at most, with a stride for each operand."""
+    """NumPy walks any batch axes. A GPU's BLAS takes one at most."""
     operands = [x if _suits_blas(layout_of(x)) else copy(x, row_major=True) for x in (a, b)]
     merges = len(batch) > 1 and not runtime_of_array(a).is_host
     if merges:
