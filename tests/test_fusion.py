@@ -122,7 +122,7 @@ def test_a_multi_axis_reduction_reads_its_input_once(device):
 
 
 def test_in_place_updates_fuse_and_show_through_views(device):
-    (x,) = ready(np.zeros(LARGE))
+    x = xp.zeros(LARGE)
     tail = x[1:]
     with xp.profile() as p:
         for _ in range(10):
@@ -192,3 +192,11 @@ def test_the_profile_prints_a_table_and_keeps_sources(device):
     assert "sum_sqrt" in str(p)
     assert "sqrt" in p.sources[0]
     assert p.transfers == (0 if device.kind == "cpu" else 2)
+
+
+def test_a_lone_update_on_the_cpu_needs_no_new_memory(monkeypatch):
+    x = xp.asarray(np.zeros(LARGE), device="cpu", copy=True)
+    with allocations(x.device, monkeypatch) as sizes:
+        x += 1
+        assert float(x[-1]) == 1
+    assert sizes == []

@@ -28,7 +28,12 @@ from array_api_frame._core.recording import (
     native_view,
     record,
 )
-from array_api_frame._core.wrapping import buffer_of, runtime_of_array, writable_buffer_of
+from array_api_frame._core.wrapping import (
+    buffer_of,
+    is_pending,
+    runtime_of_array,
+    writable_buffer_of,
+)
 from array_api_frame._ops.op import Op
 
 _REPLACED_BYTES = 2**30  # A larger array is overwritten in place, and never exists twice.
@@ -108,9 +113,12 @@ def update(target: Array, op: Op, other: Operand) -> None:
     runtime, shape = common_runtime(operands, op.name), common_shape(operands, op.name)
     if runtime is not target._form.runtime or prod(shape) <= runtime.small:
         return replace(target, dispatch.binary(op, *operands), op.name)
+    # With nothing to fuse, overwriting saves the CPU from fetching the memory of a new result.
+    settled = not any(is_pending(each) for each in operands if type(each) is Array)
+    overwrite = runtime.is_host and settled and not target._storage.node.pending_readers()
     step, inputs, at_once = dispatch.describe(runtime, op, operands, shape)
     _check_in_place(target, shape, step.form.dtype, op.name)
-    return _write(target, record(step, inputs), step.form, at_once)
+    return _write(target, record(step, inputs), step.form, at_once, overwrite)
 
 
 def _check_in_place(target: Array, shape: Shape, dtype: DType, caller: str) -> None:
@@ -132,7 +140,9 @@ def _apart_from(target: Array, value: Known) -> Known:
     return copy(value) if overlap else value
 
 
-def _write(target: Array, source: Input, description: Description, at_once: bool) -> None:
+def _write(
+    target: Array, source: Input, description: Description, at_once: bool, overwrite: bool = False
+) -> None:
     form, storage = target._form, target._storage
     runtime = form.runtime
     if not form.size:
@@ -140,8 +150,8 @@ def _write(target: Array, source: Input, description: Description, at_once: bool
     release_orphans()
     with runtime.lock:
         old = storage.node
-        affordable = old.buffer is None or form.nbytes < _REPLACED_BYTES
-        if _covers(form, old.form) and affordable and not storage.is_shared():
+        overwrite = overwrite or (old.buffer is not None and form.nbytes >= _REPLACED_BYTES)
+        if _covers(form, old.form) and not overwrite and not storage.is_shared():
             # The storage takes the new value as it is, so no reader of the old one has to run.
             unowned = type(source) is Node and source.owner() is None and source.buffer is None
             reusable = unowned and description is form and source.form is form  # type: ignore[union-attr]

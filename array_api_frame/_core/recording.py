@@ -71,6 +71,9 @@ def common_shape(operands: Sequence[Known], caller: str) -> Shape:
     return shapes[0] if len(set(shapes)) == 1 else broadcast_shapes(shapes, caller)
 
 
+_PACKED_FROM = 64  # Readings of each element.
+
+
 class Captured(NamedTuple):
     inputs: list[Input]
     descriptions: list[Description]
@@ -106,22 +109,20 @@ def capture(runtime: Runtime, operands: Sequence[Known], size: int, caller: str)
             form = node.form
         else:
             node, form = operand._storage.node, operand._form
-            if operand._storage.is_shared():
-                distinct = form.layout.distinct()
-                if 0 < distinct.size < size:
-                    node = _snapshot(node, form_of(runtime, form.dtype, distinct))
-                    form = form_of(runtime, form.dtype, node.form.layout.broadcast(form.shape))
-                else:
-                    at_once = True
+            shared, distinct = operand._storage.is_shared(), form.layout.distinct()
+            # A snapshot of shared memory lets the result stay pending, and a packed copy of a
+            # scattered operand is quicker to read many times over.
+            repeats = size // distinct.size if distinct.size else 0
+            if repeats > (1 if shared else _PACKED_FROM) and (shared or not distinct.is_dense()):
+                source = form_of(runtime, form.dtype, distinct)
+                step = copy_step(runtime, source, form.dtype, distinct.shape)
+                node = record(step, [node], shared)
+                form = form_of(runtime, form.dtype, step.form.layout.broadcast(form.shape))
+            elif shared:
+                at_once = True
         inputs.append(node)
         descriptions.append(form)
     return Captured(inputs, descriptions, at_once)
-
-
-def _snapshot(node: Node, form: Form) -> Node:
-    copy = pending_node(copy_step(form.runtime, form, form.dtype, form.shape), (node,))
-    evaluate(copy)
-    return copy
 
 
 def use_of(description: Description, shape: Shape, cast: DType) -> Use:

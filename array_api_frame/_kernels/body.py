@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from array_api_frame._base import dtypes
 from array_api_frame._base.dtypes import DType
-from array_api_frame._language import Kernel, KernelBuilder, Memory, Value
+from array_api_frame._language import Kernel, KernelBuilder, Memory, Value, Variable
 from array_api_frame._ops import casts, elements
 from array_api_frame._ops.elements import Element
 from array_api_frame._ops.op import Op
@@ -92,6 +92,25 @@ def store_run(
     memory.store_run(start * 2 if dtype.kind == "c" else start, parts, active)
 
 
+def _gather(memory: Memory, address: Value, dtype: DType) -> Element:
+    """Load; lanes often ask for neighbours, as in a roll, and one plain load then serves them."""
+    if not address.varying:
+        return load(memory, address, dtype)
+    k, first = address.builder, address.first_lane()
+    scattered = (address != first + k.lane().cast(address.dtype)).any_lane()
+    zero = k.constant(0, elements.part_dtype(dtype)).spread()
+    parts = [Variable(zero) for _ in range(elements.part_count(dtype))]
+    for condition in (scattered, ~scattered):
+        with k.when(condition):
+            if condition is scattered:
+                element = load(memory, address, dtype)
+            else:
+                (element,) = load_run(memory, first, dtype)
+            for variable, part in zip(parts, elements.split(element)):
+                variable.set(part)
+    return elements.join([variable.get() for variable in parts])
+
+
 class Evaluator:
     """Emits a Body. Create it after the template's own parameters, and before its buffers."""
 
@@ -132,7 +151,7 @@ class Evaluator:
             elif term.kind == "gather":
                 index, last = (elements.split(operand)[0] for operand in operands)
                 clamped = index.bits().min(last.bits()).bitcast(dtypes.signed_of(index.dtype))
-                value = load(self.buffers[term.buffer], clamped, term.dtype)
+                value = _gather(self.buffers[term.buffer], clamped, term.dtype)
             elif (value := read_run(term)) is None:
                 value = load(self.buffers[term.buffer], address(term.access), term.dtype)
             values.append(value)

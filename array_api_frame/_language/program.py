@@ -27,7 +27,7 @@ A kernel is a flat list of instructions in execution order. `loop` and `when` op
 | swap_lanes | a | distance | lane i takes lane i ^ distance |
 | load | index | Memory | one element for each lane |
 | store | index, a, [active] | Memory | the same; only the first `active` lanes write |
-| load_run | start, [active] | Memory, parts | lane i reads `parts` elements from start + i * parts |
+| load_run | start, [active] | Memory, parts | lane i reads all from start + i * parts |
 | part | load_run | position | one of those elements |
 | store_run | start, [active], *parts | Memory, parts | the inverse of load_run |
 | load_spaced | start, active | Memory, step | lane i reads from start + i * step |
