@@ -1,29 +1,13 @@
 """Fixtures that run one test body on every device, and under each fusion mode."""
 
-import os
 from contextlib import contextmanager
 
 import pytest
 
-import array_api_frame as xp
 from array_api_frame._core.control import forget_plans
 from array_api_frame._core.devices import open_runtimes, runtime_of
 
-# Devices named here, separated by commas, fail when they are missing instead of being skipped.
-REQUIRED = os.environ.get("REQUIRED_DEVICES", "").split(",")
-
-
-@pytest.fixture(params=["cpu", "cuda", "wgpu"])
-def device(request):
-    """Each device in turn, as the default one."""
-    try:
-        runtime_of(request.param)
-    except xp.DeviceUnavailableError as error:
-        if request.param in REQUIRED:
-            raise
-        pytest.skip(str(error))
-    with xp.default_device(request.param) as chosen:
-        yield chosen
+pytest_plugins = ["array_api_frame.testing"]
 
 
 @contextmanager

@@ -85,6 +85,7 @@ class Array:
     _host: HostArray | None
     _form: Form
     _storage: Storage
+    __array_priority__ = 1  # Dask ranks chunk types by it: above NumPy's, below masked arrays.
 
     @property
     def dtype(self) -> DType:

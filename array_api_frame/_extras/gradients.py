@@ -14,6 +14,7 @@ from array_api_frame._core.transfer import as_array, join
 from array_api_frame._core.wrapping import runtime_of_array
 from array_api_frame._standard.creation import empty_like
 from array_api_frame._standard.manipulation import moveaxis
+from array_api_frame._standard.searching import where
 from array_api_frame._standard.statistics import Axes, floating_dtype
 
 __all__ = ["gradient"]
@@ -40,10 +41,12 @@ def _derivative(f: Array, spacing: Any, edge_order: int) -> Array:
     gaps, result = _gaps(f, spacing), empty_like(f)
     slopes = (f[..., 1:] - f[..., :-1]) / gaps
     before, after = gaps[:-1], gaps[1:]
+    inside = (f[..., 2:] - f[..., :-2]) / (before + after)
     if np.ndim(spacing):
-        result[..., 1:-1] = (slopes[..., :-1] * after + slopes[..., 1:] * before) / (before + after)
-    else:  # The middle sample has no weight, and must not pass a NaN on.
-        result[..., 1:-1] = (f[..., 2:] - f[..., :-2]) / (before + after)
+        # On an even grid the middle sample has no weight, and must not pass a NaN on.
+        uneven = (slopes[..., :-1] * after + slopes[..., 1:] * before) / (before + after)
+        inside = where((before == after).all(), inside, uneven)
+    result[..., 1:-1] = inside
     for end, inner in ((0, 1), (-1, -2)):
         slope = slopes[..., end]
         if edge_order == 2:

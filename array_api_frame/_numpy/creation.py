@@ -9,6 +9,7 @@ import numpy as np
 import array_api_frame as xp
 from array_api_frame._base.arguments import choice
 from array_api_frame._core.array import Array
+from array_api_frame._numpy.methods import dtype_on
 
 
 def _by_rows(order: str | None, caller: str) -> None:
@@ -19,7 +20,7 @@ def array(
     object: Any, dtype: Any = None, *, copy: bool | None = True, order: str | None = "K"
 ) -> Array:
     device = xp.__array_namespace_info__().default_device()
-    result = xp.asarray(object, dtype=dtype, device=device, copy=copy)
+    result = xp.asarray(object, dtype=dtype_on(None, dtype), device=device, copy=copy)
     return result if order is None else result.astype(result.dtype, order, copy=False)
 
 
@@ -34,17 +35,17 @@ def asanyarray(a: Any, dtype: Any = None, order: str | None = None) -> Array:
 
 
 def arange(*bounds: Any, dtype: Any = None) -> Array:
-    return xp.arange(*bounds, dtype=dtype)
+    return xp.arange(*bounds, dtype=dtype_on(None, dtype))
 
 
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, order: str = "C") -> Array:
     _by_rows(order, "eye")
-    return xp.eye(N, M, k=k, dtype=dtype)
+    return xp.eye(N, M, k=k, dtype=dtype_on(None, dtype))
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Array:
     _by_rows(order, "full")
-    return xp.full(shape, fill_value, dtype=dtype)
+    return xp.full(shape, fill_value, dtype=dtype_on(None, dtype))
 
 
 def zeros(shape: Any, dtype: Any = None, order: str = "C") -> Array:
@@ -57,4 +58,4 @@ def ones(shape: Any, dtype: Any = None, order: str = "C") -> Array:
 
 def empty(shape: Any, dtype: Any = None, order: str = "C") -> Array:
     _by_rows(order, "empty")
-    return xp.empty(shape, dtype=dtype)
+    return xp.empty(shape, dtype=dtype_on(None, dtype))

@@ -15,7 +15,7 @@ import array_api_frame as xp
 from array_api_frame._base.arguments import choice, integer, integers, one_axis
 from array_api_frame._base.dtypes import SCALAR_KIND, as_dtype, is_half, kind_of
 from array_api_frame._base.layout import Layout, dense, memory_order
-from array_api_frame._core.devices import runtime_of
+from array_api_frame._core.devices import Device, runtime_of
 from array_api_frame._numpy.outputs import deliver
 from array_api_frame._numpy.reductions import along
 
@@ -66,6 +66,12 @@ def copy(a: Array, order: str = "C") -> Array:
     return xp.moveaxis(xp.reshape(lined_up, lined_up.shape, copy=True), range(a.ndim), axes)
 
 
+def dtype_on(device: Device | None, dtype: Any) -> Any:
+    """Python's `int`, `float` and `complex` have no width, so they take the device's."""
+    is_python_type = type(dtype) is type and dtype in SCALAR_KIND
+    return runtime_of(device).defaults.of_kind(SCALAR_KIND[dtype]) if is_python_type else dtype
+
+
 def astype(
     a: Array,
     dtype: Any,
@@ -75,9 +81,7 @@ def astype(
     copy: bool = True,
 ) -> Array:
     """Convert the elements. `int`, `float` and `complex` mean the device's default dtypes."""
-    if type(dtype) is type and dtype in SCALAR_KIND:
-        dtype = runtime_of(a.device).defaults.of_kind(SCALAR_KIND[dtype])
-    dtype = as_dtype(dtype)
+    dtype = as_dtype(dtype_on(a.device, dtype))
     if casting != "unsafe" and not np.can_cast(a.dtype, dtype, casting):
         raise TypeError(f"astype: {a.dtype} cannot become {dtype} under the rule {casting!r}")
     if a.dtype.kind == "c" and dtype.kind not in "cb":
