@@ -88,8 +88,9 @@ def test_picked_axes_lead_unless_they_are_neighbours(compiled):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float64", "complex64"])
-def test_the_last_write_wins(dtype):
-    host, values = sample(40_000, dtype), sample(50_000, dtype, 1)
+@pytest.mark.parametrize("writes", [30_000, 50_000])
+def test_the_last_write_wins(dtype, writes):
+    host, values = sample(40_000, dtype), sample(writes, dtype, 1)
     indices = np.random.default_rng(0).integers(-900, 900, values.size, np.int32)
     x = xp.asarray(host, copy=True)
     x[xp.asarray(indices)] = xp.asarray(values)

@@ -9,7 +9,7 @@ from samples import assert_indices, assert_same, available, sample, scrambled
 pytestmark = pytest.mark.usefixtures("device")
 
 SHAPES = [
-    (0,), (1,), (2,), (513,), (2048,), (2049,), (3840,), (32768,), (32769,), (300_001,), (4, 0),
+    (0,), (1,), (2,), (513,), (2048,), (2049,), (2816,), (32768,), (32769,), (300_001,), (4, 0),
     (12_000, 3), (2100, 17), (37, 1000), (3, 11_111), (5, 40, 7),
 ]  # fmt: skip
 DTYPES = ["bool", "int8", "uint16", "int32", "uint64", "float16", "bfloat16", "float64"]
@@ -40,10 +40,18 @@ def test_every_kind(dtype):
         check_sorts(xp.asarray(host), host)
 
 
-@pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint64"])
-def test_one_long_row_of_integers(dtype):
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "uint64", "float64"])
+def test_one_long_row(dtype):
     host = sample(5000, dtype)
     check_sorts(xp.asarray(host), host)
+
+
+def test_one_long_row_is_not_sorted_in_place():
+    for dtype in ("int32", "float32"):
+        host = sample(5000, dtype)
+        x = xp.asarray(host, copy=True)
+        xp.block_until_ready(xp.sort(x), xp.argsort(x))
+        assert_same(x, host)
 
 
 def test_keys_that_differ_in_their_last_bits():

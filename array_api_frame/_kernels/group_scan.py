@@ -43,11 +43,11 @@ class GroupScan:
         return lambda other: self._read(other + half)
 
     def count(self, number: Value) -> tuple[Value, Value]:
-        """Return the sum of the earlier threads' integers, and that of all."""
+        """Return the sum of the earlier threads' integers, and that of all, in their dtype."""
         thread = self._k.thread()
-        result = self.inclusive(number, operator.add, thread)
-        (own,), (total,) = elements.split(result(thread)), elements.split(result(GROUP_SIZE - 1))
-        return own - number, total
+        result = self.inclusive(number.cast(self._memories[0].dtype), operator.add, thread)
+        own, total = (elements.split(result(each))[0] for each in (thread, GROUP_SIZE - 1))
+        return own.cast(number.dtype) - number, total.cast(number.dtype)
 
     def _publish(self, place: Value, value: Element) -> None:
         for memory, part in zip(self._memories, elements.split(value)):

@@ -6,7 +6,7 @@
 
 from typing import NamedTuple
 
-from array_api_frame._base.dtypes import DType, int32, uint32, uint64
+from array_api_frame._base.dtypes import DType, int32, uint32, uint64, unsigned_of
 from array_api_frame._kernels.grid import GROUP_SIZE
 from array_api_frame._kernels.group_scan import GroupScan
 from array_api_frame._kernels.sort_keys import bits_dtype, key_dtype, sort_key
@@ -14,7 +14,7 @@ from array_api_frame._language import Kernel, KernelBuilder, Memory, Target, Val
 
 DIGITS = GROUP_SIZE  # One thread for each value of a byte.
 # Elements for each thread. An odd number keeps their neighbouring runs in different banks.
-_ITEMS, _FEWER_ITEMS = 15, 9
+_ITEMS, _FEWER_ITEMS = 11, 9
 # A thread counts 16 nibbles in the halves of 8 words; a ninth word makes that number odd too.
 _COUNTER_WORDS = 9
 
@@ -28,8 +28,9 @@ class Pass(NamedTuple):
     order_out: DType | None
 
 
-def tile_size(target: Target) -> int:
-    needed = _ITEMS * GROUP_SIZE * 4 + GroupScan.shared_bytes(4) + DIGITS * 8
+def tile_size(target: Target, index: DType) -> int:
+    width = index.itemsize
+    needed = _ITEMS * GROUP_SIZE * 4 + GroupScan.shared_bytes(width) + DIGITS * width
     return GROUP_SIZE * (_ITEMS if needed <= target.max_shared_bytes else _FEWER_ITEMS)
 
 
@@ -38,7 +39,7 @@ class _Tile:
 
     def __init__(self, name: str, target: Target, dtype: DType, index: DType) -> None:
         self.k = k = KernelBuilder(name, target, group_size=GROUP_SIZE)
-        source, size = k.buffer(bits_dtype(dtype)), tile_size(target)
+        source, size = k.buffer(bits_dtype(dtype)), tile_size(target, index)
         length, self.tiles = k.parameter(index), k.parameter(index)
         shift = k.parameter(uint32).cast(key_dtype(dtype))
         self.group = k.group().cast(index)
@@ -132,18 +133,15 @@ def distribute(target: Target, step: Pass, index: DType) -> Kernel:
     values_out = k.buffer(bits_dtype(step.dtype), writable=True) if step.writes_values else None
     order_in = None if step.order_in is None else k.buffer(step.order_in)
     order_out = None if step.order_out is None else k.buffer(step.order_out, writable=True)
-    board, offsets = k.shared(uint32, tile_size(target)), k.shared(index, DIGITS)
-    across = GroupScan(k, [uint32])
+    board, offsets = k.shared(uint32, tile_size(target, index)), k.shared(index, DIGITS)
+    across = GroupScan(k, [unsigned_of(index)])
 
     # An element's column is its place in the ordered tile, plus the lower digits of all other
     # tiles, plus its own digit in earlier tiles.
     earlier = (tile.number > 0).select(running[tile.own_digit_at((tile.group - 1).max(0))], 0)
     here = running[tile.own_digit_at(tile.group)] - earlier
     elsewhere = running[tile.own_digit_at(tile.group - tile.number + tile.tiles - 1)] - here
-    if index == int32:
-        lower = across.count(elsewhere.bits())[0].cast(index)
-    else:
-        lower = GroupScan(k, [index]).count(elsewhere)[0]
+    lower, _ = across.count(elsewhere)
     offsets[thread] = tile.row_start + lower + earlier
 
     # Only a word of place and digit is sorted. Places past the row's end stay at the end.

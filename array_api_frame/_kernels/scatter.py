@@ -30,7 +30,8 @@ def claim(target: Target, slot_dtype: DType) -> Kernel:
     """Raise each slot's owner to the last position that names the slot."""
     k = KernelBuilder("claim", target, group_size=GROUP_SIZE)
     owners, slots = k.buffer(int32, writable=True), k.buffer(slot_dtype)
-    position = k.group() * GROUP_SIZE + k.thread()
-    with k.when(position < k.parameter(int32)):
+    # Going backward, most rivals for a slot see that they have lost, and skip the atomic.
+    position = k.parameter(int32) - 1 - (k.group() * GROUP_SIZE + k.thread())
+    with k.when(position >= 0), k.when(owners[slots[position]] < position):
         owners.atomic("max", slots[position], position)
     return k.finish()

@@ -9,6 +9,7 @@ import numpy as np
 from array_api_frame._base.layout import Layout, Shape, broadcast_shapes, dense
 from array_api_frame._core import views
 from array_api_frame._core.array import Array
+from array_api_frame._core.assignment import assign
 from array_api_frame._core.copying import cast, fill, gather, positions
 from array_api_frame._core.dispatch import apply
 from array_api_frame._core.recording import Known, native_view
@@ -22,7 +23,7 @@ from array_api_frame._core.wrapping import (
     runtime_of_array,
 )
 from array_api_frame._ops import reducers, table
-from array_api_frame._routines.scatter import is_last_writer, scatter
+from array_api_frame._routines.scatter import is_last_writer, last_writers, scatter
 
 _LONG_RUN = 16
 
@@ -73,6 +74,10 @@ class Picks:
     def _among_others(self, picked: Shape, others: Shape) -> Shape:
         return (*others[: self._place], *picked, *others[self._place :])
 
+    def _order(self) -> tuple[int, ...]:
+        """Return the axes of `x`, with the picked ones together in their place."""
+        return self._among_others(tuple(self._indices), tuple(self._others))
+
     def _combine(self, strides: dict[int, int]) -> Array:
         """Return the sum of the indices, counted from the front, times these strides."""
         terms = []
@@ -100,7 +105,7 @@ class Picks:
 
     def _read_on_host(self) -> Array:
         host, arrays = native_view(self._x), list(map(native_view, self._indices.values()))
-        host = host.transpose(self._among_others(tuple(self._indices), tuple(self._others)))
+        host = host.transpose(self._order())
         if len(arrays) > 1 or not host.flags.c_contiguous:
             return of_native(self._runtime, host[(*[slice(None)] * self._place, *arrays)])
         result = allocate(self._runtime, self.shape, host.dtype)  # Pooled, so its pages are mapped.
@@ -122,7 +127,7 @@ class Picks:
         """Assign a prepared value on a GPU. Unless `distinct`, the last of equal picks wins."""
         x, runtime = self._x, self._runtime
         if not prod(self.shape):
-            return
+            return None
         if not isinstance(value, Array):
             value = fill(runtime, (), x.dtype, value)
         values = cast(join(value, runtime, "assignment"), x.dtype)
@@ -131,8 +136,22 @@ class Picks:
         if any(strides[self._place : self._place + len(self._common)]) and not distinct:
             picked = dense(tuple([x.shape[axis] for axis in self._indices]))
             slots = self._combine(dict(zip(self._indices, picked.strides)))
+            owners = last_writers(slots, picked.size) if slots.size >= picked.size else None
+            if owners is not None:
+                return self._fetch(views.reshape(owners, picked.shape), values)
             bases = apply(table.WHERE, is_last_writer(slots, picked.size), bases, -1)
-        scatter(x, bases, self._steps(), values)
+        return scatter(x, bases, self._steps(), values)
+
+    def _fetch(self, owners: Array, values: Array) -> None:
+        """Have each element read its last writer's value: scattered reads cost less than writes."""
+        others = tuple([self._x.shape[axis] for axis in self._others])
+        values = views.broadcast(values, self.shape, "assignment")
+        values = views.reshape(values, self._among_others((prod(self._common),), others))
+        writers = {self._place: apply(table.MAXIMUM, owners, 0)}
+        fetched = Picks(values, writers, self._place).read()
+        written = views.reshape(owners >= 0, self._among_others(owners.shape, (1,) * len(others)))
+        target = views.permute(self._x, self._order())
+        assign(target, apply(table.WHERE, written, fetched, target))
 
 
 def pick_along(x: Array, indices: Array, axis: int) -> Array:

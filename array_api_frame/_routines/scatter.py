@@ -85,13 +85,24 @@ def _stored_apart(x: Array, target: Array) -> Array:
     return x
 
 
+def last_writers(slots: Array, extent: int) -> Array | None:
+    """Return, for each number below `extent`, its last row-major position in `slots`, or -1.
+
+    Return None if such a table would be too large.
+    """
+    runtime, count = runtime_of_array(slots), slots.size
+    largest_table = min(max(_SPARSE * count, _CHEAP_TABLE), runtime.executor.max_bytes // 4)
+    if extent > largest_table or index_dtype([dense((count,))]) != int32:
+        return None
+    owners, groups = fill(runtime, (extent,), int32, -1), ceil_div(count, GROUP_SIZE)
+    launch(kernels.claim, [slots.dtype], groups, [owners, packed(slots)], [count])
+    return owners
+
+
 def is_last_writer(slots: Array, extent: int) -> Array:
     """Tell for each of the slots, numbers below `extent`, whether no later one is the same."""
     runtime, count = runtime_of_array(slots), slots.size
-    largest_table = min(max(_SPARSE * count, _CHEAP_TABLE), runtime.executor.max_bytes // 4)
-    if extent <= largest_table and index_dtype([dense((count,))]) == int32:
-        slots, owners = packed(slots), fill(runtime, (extent,), int32, 0)
-        launch(kernels.claim, [slots.dtype], ceil_div(count, GROUP_SIZE), [owners, slots], [count])
+    if (owners := last_writers(slots, extent)) is not None:
         return gather(owners, slots) == positions(runtime, dense(slots.shape), int32)
     flat = packed(views.reshape(cast(slots, int32) if extent < 2**31 else slots, (1, count)))
     order = argsort_rows(flat)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from array_api_frame._base.dtypes import DType, float32, int32
+from math import nan
+
+from array_api_frame._base.dtypes import INTEGER, DType, float32, float64, int32
 from array_api_frame._core.array import Array
-from array_api_frame._core.copying import cast
+from array_api_frame._core.copying import cast, copy
+from array_api_frame._core.dispatch import apply
 from array_api_frame._core.routines import call_routine, has_routine, launch, packed
 from array_api_frame._core.wrapping import allocate, layout_of, runtime_of_array
 from array_api_frame._kernels import merge_sort, radix_sort
 from array_api_frame._kernels.addressing import ceil_div
 from array_api_frame._kernels.grid import index_dtype
+from array_api_frame._ops import table
 from array_api_frame._ops.reducers import SUM
 from array_api_frame._routines.scan import scan
 
+_RADIX_DTYPES = frozenset((*INTEGER, float32, float64))
 _LONG_ROW = 2048  # Our own sort takes a shorter one in a single launch.
 
 
@@ -29,14 +34,18 @@ def argsort_rows(x: Array) -> Array:
 
 
 def _by_vendor(name: str, x: Array) -> Array | None:
-    """Use a routine for any matrix, or one that is only for a single long row of integers."""
-    if not has_routine(name, x):
-        name += "_integers"
-        is_long_row = len(x) == 1 and _LONG_ROW < x.size < 2**31
-        if not (has_routine(name, x) and is_long_row and x.dtype.kind in "iu"):
-            return None
-    if x.dtype.kind == "V":  # NumPy does not know where the NaNs of bfloat16 go.
-        x = cast(x, float32)
+    """Use a routine for any matrix, or a radix sort for one long row, which it may overwrite."""
+    is_long_row = len(x) == 1 and _LONG_ROW < x.size < 2**31 and x.dtype in _RADIX_DTYPES
+    if has_routine(name, x):
+        # NumPy does not know where the NaNs of bfloat16 go.
+        x = cast(x, float32) if x.dtype.kind == "V" else x
+    elif is_long_row and has_routine(name := f"{name}_own_row", x):
+        if x.dtype.kind == "f":  # Sorting by bits would put a negative NaN first.
+            x = apply(table.WHERE, apply(table.ISNAN, x), nan, x)
+        elif name == "sort_own_row":
+            x = copy(x)
+    else:
+        return None
     result: Array = call_routine(name, x if x._host is not None else packed(x))
     return result
 
@@ -55,10 +64,8 @@ def _sort(x: Array, order: DType | None) -> Array:
 
 def _radix_sort(x: Array, order: DType | None) -> Array:
     runtime, (rows, length), dtype = runtime_of_array(x), x.shape, x.dtype
-    tiles, index = (
-        ceil_div(length, radix_sort.tile_size(runtime.target)),
-        index_dtype([layout_of(x)]),
-    )
+    index = index_dtype([layout_of(x)])
+    tiles = ceil_div(length, radix_sort.tile_size(runtime.target, index))
     columns: list[Array] = []  # Where each element came from, once it has moved.
     for byte in range(dtype.itemsize):
         arguments = [length, tiles, 8 * byte]

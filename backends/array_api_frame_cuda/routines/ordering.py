@@ -1,11 +1,22 @@
-"""CuPy's sorts, for one row of integers: only there do they use CUB's radix sort."""
+"""CuPy's sorts of a single row. Only for that do they use CUB's radix sort, which beats ours."""
 
 from collections.abc import Callable
 from typing import Any
 
 import cupy
 
+
+def sort_own_row(row: Any) -> Any:
+    """Sort a (1, n) copy that the caller made for this, and whose NaNs are positive."""
+    row[0].sort()
+    return row
+
+
+def argsort_own_row(row: Any) -> Any:
+    return cupy.argsort(row[0])[None]
+
+
 ROUTINES: dict[str, Callable[..., Any]] = {
-    "sort_integers": lambda row: cupy.sort(row[0])[None],
-    "argsort_integers": lambda row: cupy.argsort(row[0])[None],
+    "sort_own_row": sort_own_row,
+    "argsort_own_row": argsort_own_row,
 }
