@@ -56,6 +56,7 @@ from array_api_frame._standard.sorting import *
 from array_api_frame._standard.statistics import *
 from array_api_frame._standard.utility import *
 from array_api_frame.backend import DeviceUnavailableError
+from array_api_frame.linalg import cross
 
 if TYPE_CHECKING:
     from array_api_frame import lib, random, special

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import array_api_frame as xp
-from against_numpy import assert_matches, normal, on_device
+from against_numpy import assert_matches, has_64_bits, normal, on_device
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
@@ -16,7 +16,7 @@ distributed = pytest.importorskip("distributed")
 HOST = normal(60, 40)
 PROGRAMS = {
     "elementwise": lambda x: np.where(x > 0, np.sin(x) * 2, abs(x) + x[:1]).astype("f4"),
-    "reductions": lambda x: (x.sum(), x.mean(axis=0), x.std(axis=1), x.max(), (x > 2).any(axis=0)),
+    "reductions": lambda x: (x.sum(), x.mean(axis=0), x.max(), (x > 2).any(axis=0)),
     "matmul": lambda x: x.T @ x,
     "rechunk": lambda x: (x.rechunk((7, 33)) if hasattr(x, "rechunk") else x) + 1,
 }
@@ -40,6 +40,12 @@ def check(program):
 @pytest.mark.parametrize("name", PROGRAMS | MORE_PROGRAMS)
 def test_in_threads(device, name):
     check((PROGRAMS | MORE_PROGRAMS)[name])
+
+
+def test_spreads(device):
+    if not has_64_bits():
+        pytest.skip("Dask divides by counts of int64")
+    check(lambda x: (x.std(axis=1), np.nanvar(x)))
 
 
 def test_places_of_extremes(device):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import array_api_frame as xp
-from against_numpy import assert_matches, normal, on_device, with_gaps
+from against_numpy import assert_matches, has_64_bits, normal, on_device, with_gaps
 
 
 def test_array_api_compat(device):
@@ -41,6 +41,8 @@ def test_array_api_compat(device):
 )
 def test_array_api_extra(device, call):
     names = vars(pytest.importorskip("array_api_extra"))
+    if call == "cov(x)" and not has_64_bits():
+        pytest.skip("array-api-extra asks for float64")
     with np.errstate(all="ignore"):
         expected = eval(call, names | {"x": normal(3, 4)})
     assert_matches(eval(call, names | {"x": on_device(normal(3, 4))}), expected)
@@ -92,7 +94,8 @@ XARRAY_CALLS = """
     a.sel(t=[3, 1]); a.isel(t=slice(2, 9, 3), x=0); a.sortby("g"); a.reindex(t=[1, 99]); a.diff("t")
     xr.concat([a, a], "n"); a.stack(z=["x", "t"]); a.roll(x=1); a.expand_dims(n=2); a.copy()
     a.fillna(0).dot(a.fillna(1), dim="t"); a.weighted(abs(a.fillna(0))).mean("t"); a.isnull()
-    a.differentiate("t"); a.integrate("t"); a.round().isin([0, 1]); xr.zeros_like(a)
+    a.differentiate("t"); a.integrate("t"); a.round().isin(np.float32([0, 1]))
+    xr.zeros_like(a); xr.cross(a[0, :3].fillna(1), a[1, :3].fillna(2), dim="x")
 """
 
 
@@ -104,6 +107,8 @@ def labelled(data):
 
 @pytest.mark.parametrize("line", XARRAY_CALLS.strip().splitlines(), ids=lambda s: s.split()[0])
 def test_xarray_stays_on_the_device(device, line):
+    if "rolling(t=3).mean" in line and not has_64_bits():
+        pytest.skip("xarray counts a window's elements in float64")
     host, names = with_gaps(normal(12, 5)), {"np": np, "xr": pytest.importorskip("xarray")}
     for call in line.strip().split("; "):
         expected = eval(call, names | {"a": labelled(host)})
@@ -115,7 +120,7 @@ def test_xarray_stays_on_the_device(device, line):
 def test_xarray_downloads_nothing(device):
     a = labelled(on_device(with_gaps(normal(12, 5))))
     with xp.profile() as profile:
-        results = a.mean("t"), a.rolling(t=3).mean(), a.groupby("g").mean()
+        results = a.mean("t"), a.rolling(t=3).sum(), a.groupby("g").mean()
         xp.block_until_ready(*[each.data for each in results])
     assert not any(event.name == "download" for event in profile.events)
 

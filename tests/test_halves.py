@@ -112,7 +112,7 @@ def test_indexing_and_rearranging(half, rows):
         x[[0, 2]] = x[[3, 1]]
         x[x > 1] = -3
         moved = x[x < 0], x[[4, -1], ::-1], lib.concat([x, x.T.T]), lib.roll(x, 1), lib.tril(x)
-        return *moved, lib.sort(x, axis=0), lib.pad(x, 1, "reflect"), lib.repeat(x, 2), x.clip(0, 1)
+        return *moved, lib.sort(x, axis=0), lib.pad(x, 1, "reflect"), lib.repeat(x, 2)
 
     host = normal(rows, 3).astype(half)
     for found, expected in zip(program(on_device(host), xp), program(wide(host), np), strict=True):

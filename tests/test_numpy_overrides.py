@@ -99,6 +99,8 @@ def test_numpy_calls_fuse(device, compiled):
         "np.add(x, 1, order='F')",
         "np.reciprocal(x.astype('i4') | 1)",
         "np.histogram(x)[0]",
+        "np.linalg.qr(x, 'r')",
+        "np.tril(x[0])",
         "np.pad(x, 1, 'mean')",
         "np.mean(x, where=x > 0)",
         "np.block([[x, x], [x, x]])",

@@ -11,14 +11,10 @@ from array_api_frame._base.layout import MAX_DIMENSIONS, Shape
 _Option = TypeVar("_Option")
 
 
-class UnsupportedChoiceError(ValueError):
-    """An option is none of those that we have. NumPy may have it."""
-
-
 def choice(value: _Option, options: Collection[Any], what: str, caller: str) -> _Option:
     if value not in tuple(options):
         listed = ", ".join(map(repr, options))
-        raise UnsupportedChoiceError(f"{caller}: {what} is {value!r}; use one of {listed}")
+        raise ValueError(f"{caller}: {what} is {value!r}; use one of {listed}")
     return value
 
 

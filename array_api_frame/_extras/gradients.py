@@ -12,7 +12,7 @@ from array_api_frame._core.array import Array
 from array_api_frame._core.copying import cast
 from array_api_frame._core.transfer import as_array, join
 from array_api_frame._core.wrapping import runtime_of_array
-from array_api_frame._standard.creation import empty_like
+from array_api_frame._standard.creation import empty_like, full
 from array_api_frame._standard.manipulation import moveaxis
 from array_api_frame._standard.searching import where
 from array_api_frame._standard.statistics import Axes, floating_dtype
@@ -24,9 +24,7 @@ def _gaps(f: Array, spacing: Any) -> Array:
     """Return the distances between neighbouring samples along the last axis."""
     length, dtype = f.shape[-1], real_of(f.dtype)
     if not np.ndim(spacing):
-        gaps = empty_like(f[(0,) * (f.ndim - 1) + (slice(1, None),)], dtype=dtype)
-        gaps[...] = spacing
-        return gaps
+        return full(length - 1, spacing, dtype=dtype, device=f.device)
     places = as_array(spacing, "gradient")
     if places.shape != (length,):
         raise ValueError(f"gradient: coordinates of shape {places.shape} for an axis of {length}")
@@ -34,11 +32,13 @@ def _gaps(f: Array, spacing: Any) -> Array:
     return join(cast(places[1:] - places[:-1], dtype), runtime_of_array(f), "gradient")
 
 
-def _derivative(f: Array, spacing: Any, edge_order: int) -> Array:
-    """Differentiate the parabola through each sample and its neighbours, along the last axis."""
+def _derivative(samples: Array, axis: int, spacing: Any, edge_order: int) -> Array:
+    """Differentiate the parabola through each sample and its neighbours."""
+    derivative = empty_like(samples)
+    f, result = moveaxis(samples, axis, -1), moveaxis(derivative, axis, -1)
     if f.shape[-1] <= edge_order:
         raise ValueError(f"gradient: an axis of {f.shape[-1]} is too short for order {edge_order}")
-    gaps, result = _gaps(f, spacing), empty_like(f)
+    gaps = _gaps(f, spacing)
     slopes = (f[..., 1:] - f[..., :-1]) / gaps
     before, after = gaps[:-1], gaps[1:]
     inside = (f[..., 2:] - f[..., :-2]) / (before + after)
@@ -52,7 +52,7 @@ def _derivative(f: Array, spacing: Any, edge_order: int) -> Array:
         if edge_order == 2:
             slope = slope + (slope - slopes[..., inner]) * gaps[end] / (gaps[end] + gaps[inner])
         result[..., end] = slope
-    return result
+    return derivative
 
 
 def gradient(
@@ -69,8 +69,5 @@ def gradient(
         varargs = (varargs or (1,)) * len(axes)
     if len(varargs) != len(axes):
         raise TypeError(f"gradient: {len(varargs)} spacings do not match {len(axes)} axes")
-    results = [
-        moveaxis(_derivative(moveaxis(f, each, -1), spacing, edge_order), -1, each)
-        for each, spacing in zip(axes, varargs)
-    ]
+    results = [_derivative(f, each, spacing, edge_order) for each, spacing in zip(axes, varargs)]
     return results[0] if len(results) == 1 else tuple(results)

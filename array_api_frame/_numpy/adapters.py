@@ -1,6 +1,6 @@
 """NumPy's functions that the namespace has in another form. Each stands in for its namesake.
 
-A TypeError sends the call to NumPy itself, on the host.
+A TypeError or a ValueError sends the call to NumPy itself, on the host.
 """
 
 from __future__ import annotations
@@ -210,6 +210,10 @@ def ptp(a: Array, axis: Any = None, *, keepdims: bool = False) -> Array:
 
 def percentile(a: Array, q: Any, *args: Any, **kwargs: Any) -> Array:
     return xp.quantile(a, q / 100 if np.isscalar(q) else np.divide(q, 100), *args, **kwargs)  # type: ignore[operator]
+
+
+def einsum(subscripts: str, *operands: Any, dtype: Any = None, optimize: Any = False) -> Array:
+    return xp.einsum(subscripts, *_in_dtype(operands, dtype, "einsum"))
 
 
 def outer(a: Any, b: Any) -> Array:

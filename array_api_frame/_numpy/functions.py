@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 import array_api_frame as xp
-from array_api_frame._base.arguments import UnsupportedChoiceError
 from array_api_frame._core.array import Array
 from array_api_frame._core.recording import as_operand
 from array_api_frame._numpy import adapters, creation, methods, reductions
@@ -23,7 +22,7 @@ from array_api_frame._numpy.outputs import deliver
 _SAME_NAME = {
     np: """
         allclose astype bincount broadcast_arrays broadcast_to count_nonzero cumulative_prod
-        cumulative_sum diag diff einsum expand_dims flip gradient isclose isin matrix_transpose
+        cumulative_sum diag diff expand_dims flip gradient isclose isin matrix_transpose
         median meshgrid moveaxis nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmedian
         nanmin nanprod nanquantile nanstd nansum nanvar pad put_along_axis quantile roll
         take_along_axis tensordot tile tril triu unique_all unique_counts unique_inverse
@@ -102,8 +101,8 @@ def call_function(
     ours, out = _counterpart(function), kwargs.get("out")
     if ours is not None and is_plain and (out is None or type(out) is Array):
         given = {key: value for key, value in kwargs.items() if _is_given(key, value)}
-        # Without a match, we lack a keyword, a mode or a dtype, or else NumPy will refuse too.
-        with suppress(TypeError, UnsupportedChoiceError):
+        # If ours refuses, we lack a keyword, a mode or a dtype, or else NumPy will refuse too.
+        with suppress(TypeError, ValueError):
             creates = function in _CREATING
             with xp.default_device(like.device) if creates else nullcontext():
                 result = ours(*(args if creates else _adopted(args)), **given)

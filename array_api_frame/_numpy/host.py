@@ -9,6 +9,7 @@ from array_api_frame._base.dtypes import HostArray
 from array_api_frame._core.array import Array
 from array_api_frame._core.assignment import assign, require_writable
 from array_api_frame._core.devices import CPU
+from array_api_frame._core.recording import common_runtime
 from array_api_frame._core.strictness import check_implicit_transfer
 from array_api_frame._core.transfer import host_values
 from array_api_frame._core.wrapping import export, runtime_of_array
@@ -38,6 +39,9 @@ def call_on_host(
     """
     targets = {id(each): each for each in written if type(each) is Array}
     hosts: dict[int, HostArray] = {}
+    leaves: list[Any] = []
+    _mapped([args, list(kwargs.values())], leaves.append)
+    common_runtime(leaves, name)  # Two GPUs do not meet on the host either.
 
     def to_host(value: Any) -> Any:
         if type(value) is not Array:

@@ -26,7 +26,9 @@ __all__ = ["swapaxes", "transpose"]
 
 
 def _is_row_major(a: Array) -> bool:
-    return Layout.of_native(a)[0] == dense(a.shape)
+    return (
+        a._form.layout[:2] == dense(a.shape)[:2] if a._host is None else a._host.flags.c_contiguous
+    )
 
 
 def _slowest_first(a: Array, order: str | None, caller: str) -> list[int]:
@@ -50,7 +52,8 @@ def reshape(a: Array, *shape: Any, order: str = "C", copy: bool | None = None) -
 
 def ravel(a: Array, order: str = "C") -> Array:
     """Return the elements as a contiguous vector, which is a view if they are contiguous."""
-    a = xp.permute_dims(a, _slowest_first(a, order, "ravel"))
+    if order != "C":
+        a = xp.permute_dims(a, _slowest_first(a, order, "ravel"))
     return xp.reshape(a, (a.size,), copy=not _is_row_major(a) or None)
 
 
@@ -61,6 +64,8 @@ def flatten(a: Array, order: str = "C") -> Array:
 
 def copy(a: Array, order: str = "C") -> Array:
     """Return a copy, laid out by rows ("C"), by columns ("F") or as `a` is ("K")."""
+    if order == "C":
+        return xp.reshape(a, a.shape, copy=True)
     axes = _slowest_first(a, order, "copy")
     lined_up = xp.permute_dims(a, axes)
     return xp.moveaxis(xp.reshape(lined_up, lined_up.shape, copy=True), range(a.ndim), axes)
