@@ -110,7 +110,7 @@ def report(times, shown):
         slow = sum(row[0] < 0.9 for row in cases)
         mean = statistics.geometric_mean(own or [math.nan])
         print(
-            f"n={size}: {slow} of {len(cases)} under 0.9x; geometric mean {mean:.2f}x outside vendor routines"
+            f"n={size}: {slow} of {len(cases)} under 0.9x; mean {mean:.2f}x outside vendor routines"
         )
 
 

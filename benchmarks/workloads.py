@@ -1,4 +1,4 @@
-"""A dozen realistic programs for race.py: optimisers, in-place stencils, layers, images, signals."""
+"""A dozen realistic programs for race.py: optimisers, stencils, layers, images and signals."""
 
 from math import isqrt
 

@@ -130,10 +130,10 @@ def _check_in_place(target: Array, shape: Shape, dtype: DType, caller: str) -> N
 
 def _apart_from(target: Array, value: Known) -> Known:
     """Copy a value that is the target's own memory, imported as another storage."""
-    if not isinstance(value, Array) or value._host is not None or value.device != target.device:
+    if not target._storage.is_shared() or not isinstance(value, Array) or value._host is not None:
         return value
-    storages = (target._storage, value._storage)
-    if storages[0] is storages[1] or not all(storage.is_shared() for storage in storages):
+    other = value._storage
+    if other is target._storage or not other.is_shared() or value.device != target.device:
         return value
     a, b = buffer_of(target), buffer_of(value)
     overlap = a.address < b.address + b.nbytes and b.address < a.address + a.nbytes

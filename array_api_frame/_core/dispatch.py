@@ -23,6 +23,7 @@ from array_api_frame._core.devices import CPU
 from array_api_frame._core.evaluation import pending_node
 from array_api_frame._core.graph import Step
 from array_api_frame._core.recording import (
+    LAZILY,
     Known,
     as_operand,
     capture,
@@ -35,7 +36,7 @@ from array_api_frame._core.recording import (
 )
 from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.signatures import OperandType, host_functions
-from array_api_frame._core.wrapping import is_pending, of_node, of_small
+from array_api_frame._core.wrapping import of_node, of_small
 from array_api_frame._ops import table
 from array_api_frame._ops.op import Op
 
@@ -98,12 +99,16 @@ def _stays_small(*hosts: Any) -> bool:
         return False  # The general path words the error, and takes more than 32 dimensions.
 
 
-def apply(op: Op, *operands: Operand) -> Array:
-    """Return the operation's result on any mixture of arrays and numbers."""
+def apply(op: Op, *operands: Operand, lazily: bool = False) -> Array:
+    """Return the operation's result on any mixture of arrays and numbers.
+
+    With `lazily`, a small result does not force a pending operand. The operation must then be one
+    for which NumPy and the kernels give the same bits.
+    """
     key: list[Any] = [op]
     values: list[Any] = []
     shapes = set()
-    large = False
+    large = pending = False
     for operand in operands:
         if type(operand) is not Array:
             key.append(type(operand))
@@ -116,26 +121,18 @@ def apply(op: Op, *operands: Operand) -> Array:
             key.append(operand._form)
             values.append(operand._storage.node)
             large = True
+            pending = pending or values[-1].buffer is None
         else:
             return _apply(op, operands)
+    lazily = lazily and pending
     if shapes and not large:
         function = host_functions.get(tuple(key))
         if function and (len(shapes) == 1 or _stays_small(*values)):
             return of_small(silenced().run(function, *values, out=...))
-    elif large and not shapes and (step := steps.get(tuple(key))):
-        return of_node(record(step, values))
-    return _apply(op, operands)
-
-
-def apply_lazily(op: Op, *operands: Operand) -> Array:
-    """As `apply`, but a small result does not force a pending operand.
-
-    The operation must be one for which NumPy and the kernels give the same bits.
-    """
-    for operand in operands:
-        if type(operand) is Array and is_pending(operand):
-            return _apply(op, operands, lazily=True)
-    return binary(op, *operands) if len(operands) == 2 else apply(op, *operands)
+    elif large and not shapes:
+        if step := steps.get(tuple(key)) or (steps.get((*key, LAZILY)) if lazily else None):
+            return of_node(record(step, values))
+    return _apply(op, operands, lazily)
 
 
 def _apply(op: Op, given: Sequence[Any], lazily: bool = False) -> Array:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Hashable
+from math import inf
 from typing import Any, NamedTuple
 
 from array_api_frame._base.bounded import BoundedDict
 from array_api_frame._core import planner
 from array_api_frame._core.graph import Form, Input, Node, Step, nobody
 from array_api_frame._core.jobs import Job, kernel_job
-from array_api_frame._core.planner import INLINED_BEFORE, NEEDED_LATER, Entry, Sink
+from array_api_frame._core.planner import DUE, INLINED_BEFORE, NEEDED_LATER, Entry, Sink
 from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.unfused import patient_job
 from array_api_frame.backend import Buffer
@@ -125,7 +126,7 @@ def _flags(numbers: dict[Node, int]) -> tuple[int, ...]:
                     if reader not in numbers and reader is not None and reader.buffer is None:
                         flag = NEEDED_LATER
             if node.inlined >= 1:
-                flag |= INLINED_BEFORE
+                flag |= INLINED_BEFORE if node.inlined < inf else DUE
         flags.append(flag)
     return tuple(flags)
 
@@ -185,6 +186,8 @@ def run_readers(node: Node) -> None:
                 seen.add(reader)
                 (unvisited if reader.owner() is None else held).append(reader)
     seen.clear()
+    for reader in held:
+        reader.inlined = inf
     # The deepest first, so that shallower ones can be further outputs of its kernel.
     for reader in sorted(held, key=lambda reader: -reader.depth):
         evaluate(reader)

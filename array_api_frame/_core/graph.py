@@ -26,7 +26,10 @@ from array_api_frame._ops.op import Op
 class Form:
     """All about an array but its values. Forms are interned, and caches key on their identity."""
 
-    __slots__ = ("dtype", "layout", "nbytes", "runtime", "shape", "size", "whole", "writable")
+    __slots__ = (
+        "distinct_size", "dtype", "layout", "nbytes", "runtime", "shape", "size", "whole",
+        "writable",
+    )  # fmt: skip
 
     def __init__(self, runtime: Runtime, dtype: DType, layout: Layout, writable: bool) -> None:
         self.runtime = runtime
@@ -35,6 +38,7 @@ class Form:
         self.writable = writable
         self.shape = layout.shape
         self.size = layout.size
+        self.distinct_size = layout.distinct().size
         self.nbytes = self.size * dtype.itemsize
         # It covers addresses 0 to size, as the result of a step does.
         self.whole = (
@@ -115,7 +119,8 @@ class Node:
     buffer: Any
     depth: int  # Of the pending graph beneath it.
     form: Form
-    inlined: float  # How often it was computed without being stored; a peek is a fraction.
+    # How often it was computed without being stored: a peek is a fraction, and inf forbids it.
+    inlined: float
     inputs: tuple[Input, ...]
     owner: Callable[[], Storage | None]
     prune_at: int  # The length at which `readers` is next cleared of finished nodes.

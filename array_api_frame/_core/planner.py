@@ -18,6 +18,7 @@ from array_api_frame._language import Target
 Entry: TypeAlias = tuple[Any, ...] | None
 NEEDED_LATER = 1  # The user holds it, or a pending node outside this graph reads it.
 INLINED_BEFORE = 2
+DUE = 4  # Its input is about to be overwritten.
 
 # Costs for one element, in the unit of `Op.cost`.
 _READ, _WRITE = 24, 36
@@ -165,7 +166,7 @@ class _Planner:
             self.pushed[node, view] = layouts
         if work < size or not self.flags[node] & NEEDED_LATER:
             return True
-        if not self._is_worth_keeping(node):
+        if not self.flags[node] & DUE and not self._is_worth_keeping(node):
             self.inlined.append(node)
             return True
         for stage, view in views:

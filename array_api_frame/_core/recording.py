@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,6 +28,7 @@ Known: TypeAlias = "Array | Scalar | np.generic"
 # Keyed by the operation and the descriptions. Steps that may be recorded without any further
 # check are under exactly (op, *descriptions), where the fast paths look.
 steps: BoundedDict[Any, Step] = BoundedDict(16384)
+LAZILY = "lazily"  # Ends the key of a step whose result is small, and so usually not recorded.
 
 
 def as_operand(value: Any) -> Known:
@@ -109,11 +110,13 @@ def capture(runtime: Runtime, operands: Sequence[Known], size: int, caller: str)
             form = node.form
         else:
             node, form = operand._storage.node, operand._form
-            shared, distinct = operand._storage.is_shared(), form.layout.distinct()
+            shared = operand._storage.is_shared()
             # A snapshot of shared memory lets the result stay pending, and a packed copy of a
             # scattered operand is quicker to read many times over.
-            repeats = size // distinct.size if distinct.size else 0
-            if repeats > (1 if shared else _PACKED_FROM) and (shared or not distinct.is_dense()):
+            repeats = size // form.distinct_size if form.size else 0
+            scattered = repeats > _PACKED_FROM and not form.layout.distinct().is_dense()
+            if scattered or (shared and repeats > 1):
+                distinct = form.layout.distinct()
                 source = form_of(runtime, form.dtype, distinct)
                 step = copy_step(runtime, source, form.dtype, distinct.shape)
                 node = record(step, [node], shared)
@@ -137,16 +140,20 @@ def result_layout(uses: Sequence[Use], shape: Shape) -> Layout:
 
 
 def _converters(uses: Sequence[Use]) -> tuple[Any, ...]:
-    return tuple([None if use.layout else signatures.converter(use.cast) for use in uses])
+    converters = [None if use.layout else signatures.converter(use.cast) for use in uses]
+    return tuple(converters) if any(converters) else ()
 
 
 def map_step(runtime: Runtime, op: Op, descriptions: Sequence[Description], shape: Shape) -> Step:
-    key: Hashable = (op, *descriptions)
-    forms = [each for each in descriptions if isinstance(each, Form)]
-    usual = prod(shape) > max(runtime.small, 0) and runtime.fusion != "off"
+    key: tuple[Any, ...] = (op, *descriptions)
     # A one-element array that became a scalar may have added axes to the shape.
-    if not (usual and any(len(form.shape) == len(shape) for form in forms)):
+    if (step := steps.get(key)) and step.form.shape == shape:
+        return step
+    implied = any(type(each) is Form and len(each.shape) == len(shape) for each in descriptions)
+    if not implied or runtime.fusion == "off" or 0 in shape:
         key = (runtime, shape, key)
+    elif prod(shape) <= runtime.small:
+        key = (*key, LAZILY)
     if step := steps.get(key):
         return step
     types = [each.dtype if isinstance(each, Form) else each for each in descriptions]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
 from math import prod
 
@@ -13,12 +14,13 @@ from array_api_frame._base.layout import Layout, Shape, dense
 from array_api_frame._base.quiet import quietly, silenced
 from array_api_frame._core.array import Array
 from array_api_frame._core.copying import cast, copy, fill
-from array_api_frame._core.dispatch import apply_lazily
+from array_api_frame._core.dispatch import apply
+from array_api_frame._core.evaluation import pending_node
 from array_api_frame._core.graph import Form, Step, Use, form_of
 from array_api_frame._core.recording import native_view, record, steps
-from array_api_frame._core.views import view
-from array_api_frame._core.wrapping import of_node, of_small, runtime_of_array
+from array_api_frame._core.wrapping import of_node, of_small, of_view, runtime_of_array
 from array_api_frame._kernels.reduction import arrange
+from array_api_frame._ops.op import Op
 from array_api_frame._ops.reducers import SUM, Reducer
 
 # Up to this many elements are combined by elementwise operations, which fuse with their readers.
@@ -30,7 +32,7 @@ def reduce(reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtyp
     """Convert `x` to `dtype` and reduce it. The axes are distinct, sorted and not negative."""
     if x._host is None and x._storage.lease is None:
         if step := steps.get((reducer, x._form, axes, keepdims, dtype)):
-            return of_node(record(step, [x._storage.node, None][: len(step.uses)]))
+            return of_node(pending_node(step, (x._storage.node, None)[: len(step.uses)]))
     runtime, shape = runtime_of_array(x), x.shape
     count = prod([shape[axis] for axis in axes])
     if not count and reducer.needs_elements:
@@ -45,7 +47,7 @@ def reduce(reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtyp
     if not x.size:
         return fill(runtime, result_shape, dtype, reducer.identity(dtype))
     if count <= _UNROLLED and reducer.op is not None and dtype.kind in reducer.op.exact_kinds:
-        return _unrolled(reducer, x, axes, keepdims, dtype)
+        return _unrolled(reducer.op, cast(x, dtype), axes, keepdims)
     step = _reduce_step(reducer, x._form, axes, keepdims, dtype)
     if runtime.fusion != "off":
         steps.remember((reducer, x._form, axes, keepdims, dtype), step)
@@ -75,23 +77,27 @@ def _reduce_step(
     return Step("reduce", form_of(form.runtime, uses[-1].cast, result), uses, reduction=reduction)
 
 
-def _unrolled(
-    reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtype: DType
-) -> Array:
-    assert reducer.op is not None
-    x = cast(x, dtype)
-    layout = x._form.layout
-    first = layout.take_axes([axis for axis in range(x.ndim) if axis not in axes])
-    if keepdims:
-        strides = tuple([0 if axis in axes else s for axis, s in enumerate(layout.strides)])
-        first = Layout(_result_shape(x.shape, axes, True), strides, layout.offset)
-    shifts = product(*[[i * layout.strides[axis] for i in range(x.shape[axis])] for axis in axes])
-    terms = [view(x, first._replace(offset=first.offset + sum(shift))) for shift in shifts]
+def _unrolled(op: Op, x: Array, axes: Sequence[int], keepdims: bool) -> Array:
+    terms = [of_view(x._storage, form) for form in _slices(x._form, axes, keepdims)]
     if len(terms) == 1:
         return copy(terms[0])
     while len(terms) > 1:
-        terms = [*terms[2:], apply_lazily(reducer.op, *terms[:2])]
+        terms = [*terms[2:], apply(op, terms[0], terms[1], lazily=True)]
     return terms[0]
+
+
+@lru_cache(1024)
+def _slices(form: Form, axes: Sequence[int], keepdims: bool) -> list[Form]:
+    """Return one view for each position along the axes."""
+    shape, strides, offset = form.layout
+    kept = [axis for axis in range(len(shape)) if keepdims or axis not in axes]
+    across = tuple([0 if axis in axes else strides[axis] for axis in kept])
+    first = Layout(_result_shape(shape, axes, keepdims), across)
+    shifts = product(*[[i * strides[axis] for i in range(shape[axis])] for axis in axes])
+    return [
+        form_of(form.runtime, form.dtype, first._replace(offset=offset + sum(shift)))
+        for shift in shifts
+    ]
 
 
 def _on_host(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -68,13 +69,19 @@ def of_buffer(
 
 def uploaded_node(runtime: Runtime, host: HostArray) -> Node:
     """Copy host data into a new buffer, keeping its memory order and its broadcast axes."""
-    layout = Layout.of_native(host)[0]
-    distinct, order = layout.distinct().shape, memory_order([layout])
-    form = form_of(runtime, host.dtype, dense(distinct, order).broadcast(host.shape))
-    if distinct != host.shape:
-        host = host[tuple(map(slice, distinct))]
-    flat = np.ascontiguousarray(host.transpose(order)).reshape(-1)
-    return stored_node(form, runtime.upload(flat.view(np.uint8)))
+    form, order = _packed_form(runtime, host.dtype, host.shape, host.strides)
+    if form.distinct_size != form.size:
+        host = host[tuple(map(slice, form.layout.distinct().shape))]
+    return stored_node(form, runtime.upload(host.transpose(order).ravel().view(np.uint8)))
+
+
+@lru_cache(1024)
+def _packed_form(
+    runtime: Runtime, dtype: DType, shape: Shape, byte_strides: tuple[int, ...]
+) -> tuple[Form, list[int]]:
+    layout = Layout(shape, byte_strides).broadcast(shape)
+    order = memory_order([layout])
+    return form_of(runtime, dtype, dense(layout.distinct().shape, order).broadcast(shape)), order
 
 
 def of_host_copy(runtime: Runtime, host: HostArray) -> Array:

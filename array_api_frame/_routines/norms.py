@@ -9,7 +9,7 @@ import numpy as np
 from array_api_frame._base.dtypes import complex128, float32, float64, real_of
 from array_api_frame._core.array import Array
 from array_api_frame._core.copying import cast
-from array_api_frame._core.dispatch import apply, apply_lazily
+from array_api_frame._core.dispatch import apply
 from array_api_frame._core.reducing import reduce
 from array_api_frame._core.transfer import host_values
 from array_api_frame._core.views import reshape
@@ -48,7 +48,7 @@ def euclidean_norm(x: Array, axes: tuple[int, ...], keepdims: bool) -> Array:
     if runtime.is_host or not x.size:  # Looking at a result would stall a GPU.
         squares = _sum(squared_magnitude(x), axes, keepdims)
         if not x.size or _is_safe(squares):
-            return apply_lazily(table.SQRT, squares)
+            return apply(table.SQRT, squares, lazily=True)
     elif real_of(x.dtype) == float32 and runtime.defaults.real == float64:
         wide = cast(x, complex128 if x.dtype.kind == "c" else float64)
         return cast(apply(table.SQRT, _sum(squared_magnitude(wide), axes, keepdims)), float32)

@@ -10,7 +10,7 @@ from array_api_frame._base.arguments import distinct_axes
 from array_api_frame._base.dtypes import DType, as_dtype, is_half
 from array_api_frame._core.array import Array
 from array_api_frame._core.copying import cast
-from array_api_frame._core.dispatch import apply, apply_lazily
+from array_api_frame._core.dispatch import apply
 from array_api_frame._core.reducing import reduce
 from array_api_frame._core.transfer import as_array
 from array_api_frame._core.wrapping import runtime_of_array
@@ -85,7 +85,7 @@ def _average(x: Array, axes: tuple[int, ...], keepdims: bool, correction: float 
     total = reduce(reducers.SUM, x, axes, bool(keepdims), working_dtype(floating_dtype(x)))
     divisor = float(count) if count > 0 else math.nan
     if total.dtype.kind != "c":
-        return apply_lazily(table.DIVIDE, total, divisor)
+        return apply(table.DIVIDE, total, divisor, lazily=True)
     # Dividing the parts keeps a NaN or an infinity in one from spreading to the other.
     real, imag = (apply(part, total) / divisor for part in (table.REAL, table.IMAG))
     return apply(table.COMPLEX, real, imag)
@@ -123,5 +123,5 @@ def std(
 ) -> Array:
     """Return the square root of `var`."""
     x = as_array(x, "std")
-    root = apply_lazily(table.SQRT, _variance(x, axis, correction, keepdims, "std"))
+    root = apply(table.SQRT, _variance(x, axis, correction, keepdims, "std"), lazily=True)
     return cast(root, dtypes.real_of(floating_dtype(x)))

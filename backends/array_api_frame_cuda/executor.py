@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -40,13 +41,18 @@ class _Fence:
             self._wait()
 
 
+class _ThreadState(threading.local):
+    has_context = False
+
+
 class CudaExecutor(Executor):
     target = render.TARGET
 
     def __init__(self, index: int) -> None:
         self._index = index
-        self._device = cupy.cuda.Device(index)
-        self._architecture = self._device.compute_capability
+        self._is_only_gpu = runtime.getDeviceCount() == 1
+        self._thread = _ThreadState()
+        self._architecture = cupy.cuda.Device(index).compute_capability
         # A pool of our own, so that no block is ever in use on someone else's stream.
         self._pool = cupy.cuda.MemoryPool()
         self.description = runtime.getDeviceProperties(index)["name"].decode()
@@ -59,6 +65,9 @@ class CudaExecutor(Executor):
 
     def _on_device(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call with our GPU as this thread's current one; the caller's choice is restored."""
+        if self._is_only_gpu and self._thread.has_context:
+            return function(*arguments)
+        self._thread.has_context = True
         previous = runtime.getDevice()
         runtime.setDevice(self._index)
         try:
@@ -98,6 +107,7 @@ class CudaExecutor(Executor):
         module = cupy.cuda.function.Module()
         self._on_device(module.load, binary or self.compile(source))
         function, threads = module.get_function("kernel"), kernel.group_size
+        start = driver.launchKernel
         packing = render.argument_format(kernel)
         # CUDA copies the argument during the launch call, so one block serves every launch.
         block = ctypes.create_string_buffer(packing.size)
@@ -105,9 +115,10 @@ class CudaExecutor(Executor):
 
         def launch(groups: int, buffers: Sequence[Any], numbers: Sequence[int | float]) -> None:
             packing.pack_into(block, 0, *[buffer.address for buffer in buffers], *numbers)
-            shape = (groups, 1, 1, threads, 1, 1)
             where = ctypes.addressof(pointers)
-            self._on_device(driver.launchKernel, function.ptr, *shape, 0, _LEGACY_STREAM, where, 0)
+            self._on_device(
+                start, function.ptr, groups, 1, 1, threads, 1, 1, 0, _LEGACY_STREAM, where, 0
+            )  # fmt: skip
 
         return launch
 
