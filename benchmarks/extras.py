@@ -5,7 +5,6 @@ Run it as `python benchmarks/extras.py [device] [names...]`.
 
 import sys
 import time
-import warnings
 
 import numpy as np
 
@@ -15,7 +14,7 @@ CALLS = {
     "median": "median(v)",
     "median, rows": "median(m, axis=1)",
     "median, columns": "median(m, axis=0)",
-    "quantile": "quantile(v, [0.25, 0.5, 0.75])",
+    "quantile": "quantile(v, levels)",
     "nanmedian": "nanmedian(holed)",
     "nanmedian, rows": "nanmedian(holed, axis=1)",
     "bincount": "bincount(n)",
@@ -49,24 +48,23 @@ def inputs():
     }
 
 
-def best_time(call, names, wait):
-    code, times = compile(call, call, "eval"), []
-    while len(times) < 3 or (len(times) < 12 and sum(times[1:]) < 0.3):
-        start = time.perf_counter()
-        result = eval(code, names)
-        wait(
-            *(
-                result
-                if isinstance(result, tuple)
-                else [names["target"] if result is None else result]
-            )
-        )
-        times.append(time.perf_counter() - start)
-    return min(times)
+def timed(code, names, wait):
+    start = time.perf_counter()
+    result = eval(code, names)
+    result = names["target"] if result is None else result
+    wait(*(result if isinstance(result, tuple) else [result]))
+    return time.perf_counter() - start
+
+
+def best_times(call, *sides):
+    """The two sides take turns, so that other load on the machine slows both alike."""
+    code, rounds = compile(call, call, "eval"), []
+    while len(rounds) < 3 or (len(rounds) < 20 and np.sum(rounds[1:]) < 0.3):
+        rounds.append([timed(code, names, wait) for names, wait in sides])
+    return np.min(rounds, axis=0)
 
 
 def main(device="cpu", *chosen):
-    warnings.simplefilter("ignore")
     peer, wait = np, lambda *_: None
     if device.startswith("cuda"):
         import cupy as peer
@@ -77,10 +75,12 @@ def main(device="cpu", *chosen):
     hosts = inputs()
     ours = vars(xp) | {name: xp.asarray(x, device=device, copy=True) for name, x in hosts.items()}
     theirs = vars(peer) | {name: peer.asarray(x) for name, x in hosts.items()}
+    ours["levels"] = [0.25, 0.5, 0.75]
+    theirs["levels"] = peer.asarray(ours["levels"])
     print(f"{'ms':20}{device:>9}{peer.__name__:>9}{'speed':>8}")
     for name, call in CALLS.items():
         if not chosen or name.startswith(chosen):
-            mine, other = best_time(call, ours, xp.block_until_ready), best_time(call, theirs, wait)
+            mine, other = best_times(call, (ours, xp.block_until_ready), (theirs, wait))
             print(f"{name:20}{mine * 1e3:9.2f}{other * 1e3:9.2f}{other / mine:7.1f}x", flush=True)
 
 

@@ -13,8 +13,9 @@ from array_api_frame._base.layout import dense
 from array_api_frame._core import views
 from array_api_frame._core.array import Array, Operand
 from array_api_frame._core.copying import cast, copy, fill, positions
+from array_api_frame._core.routines import call_routine, has_routine
 from array_api_frame._core.transfer import as_array, item
-from array_api_frame._core.wrapping import of_native, runtime_of_array
+from array_api_frame._core.wrapping import runtime_of_array
 from array_api_frame._routines.matrices import diagonal_view
 from array_api_frame._standard import statistics
 
@@ -28,11 +29,10 @@ def diag(v: Array, k: int = 0) -> Array:
         return diagonal_view(v, k)
     if v.ndim != 1:
         raise ValueError(f"diag: expected a vector or a matrix, not shape {v.shape}")
-    runtime, side = runtime_of_array(v), v.size + abs(k)
-    if runtime.is_host:  # The system gives out pages of zeros without anyone writing them.
-        flat = of_native(runtime, np.zeros(side * side, v.dtype))
-    else:
-        flat = fill(runtime, (side * side,), v.dtype, 0)
+    if has_routine("diag", v):
+        return call_routine("diag", v, k)  # type: ignore[no-any-return]
+    side = v.size + abs(k)
+    flat = fill(runtime_of_array(v), (side * side,), v.dtype, 0)
     flat[k if k >= 0 else -k * side :: side + 1][: v.size] = v
     return views.reshape(flat, (side, side))
 

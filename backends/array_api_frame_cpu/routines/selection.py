@@ -1,4 +1,4 @@
-"""Order statistics and histograms."""
+"""Order statistics, histograms and diagonals."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -45,5 +45,6 @@ def order_statistics(rows: HostArray, ranks: Sequence[int]) -> HostArray:
 
 ROUTINES: dict[str, Callable[..., Any]] = {
     "bincount": np.bincount,
+    "diag": np.diag,  # It leaves the system's pages of zeros untouched.
     "order_statistics": order_statistics,
 }
