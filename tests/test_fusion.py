@@ -200,3 +200,12 @@ def test_a_lone_update_on_the_cpu_needs_no_new_memory(monkeypatch):
         x += 1
         assert float(x[-1]) == 1
     assert sizes == []
+
+
+def test_a_wide_graph_is_cut_into_a_few_kinds_of_kernel(device, compiled):
+    terms = [xp.asarray(np.full(50, k, "float32")) * 2 + 1 for k in range(1024)]
+    while len(terms) > 1:
+        terms = [a + b for a, b in zip(terms[::2], terms[1::2])]
+    with xp.profile() as p:
+        assert float(terms[0][0]) == 1024**2
+    assert len(p.sources) <= 12

@@ -49,6 +49,11 @@ class Pool(Generic[Block]):
         with self._busy:
             self._idle, self.idle_bytes = {}, 0
 
+    def restart(self) -> None:
+        """Start afresh in a forked child, where a thread that held the lock no longer exists."""
+        self._busy = threading.Lock()
+        self.clear()
+
     def _remove(self, size: int) -> Block:
         block = self._idle[size].pop()
         if not self._idle[size]:

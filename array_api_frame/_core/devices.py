@@ -99,7 +99,7 @@ def executor_of(device: DeviceLike | None) -> Executor:
 
 
 def open_runtimes() -> list[Runtime]:
-    return list(_open.values())
+    return [runtime for runtime in list(_open.values()) if runtime.is_usable]
 
 
 def working_devices(kind: str) -> Iterator[Device]:

@@ -211,6 +211,7 @@ class _Orphanage:
         self._grown, self.is_due = 0, False
         watched, self._watched = self._watched, []
         nodes = [node for reference in watched if (node := reference()) is not None]
+        nodes = [node for node in nodes if node.form.runtime.is_usable]
         self._watched += map(weakref.ref, nodes)
         orphans = [node for node in nodes if node.owner() is None and node.pending_readers()]
         sizes = [node.buffer.nbytes for node in orphans]

@@ -19,11 +19,12 @@ Job: TypeAlias = Callable[[list[Any], Sequence[Any]], None]
 
 def first_pass(runtime: Runtime, stage: Stage) -> Pass:
     """Return the launch that runs the stage's body."""
-    templates = simd if runtime.target.simd else grid
+    on_cpu = runtime.target.simd
     if stage.reduction is None:
         padded = len(stage.outputs) == len(stage.body.writes)
-        return Pass(templates.map_call(stage.body, stage.layouts, padded))
-    return templates.reduce_pass(stage.body, stage.results, stage.layouts, stage.reduction)
+        return Pass((simd.map_call if on_cpu else grid.map_call)(stage.body, stage.layouts, padded))
+    reduce_pass = simd.reduce_pass if on_cpu else grid.reduce_pass
+    return reduce_pass(stage.body, stage.results, stage.layouts, stage.reduction)
 
 
 def kernel_job(runtime: Runtime, stage: Stage) -> Job:

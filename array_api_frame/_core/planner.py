@@ -28,7 +28,7 @@ _CPU_LAUNCH, _GPU_LAUNCH = 400_000, 100_000_000
 _INFLATED = 4
 _LARGEST_INFLATED = 2**27
 # Bounds on a kernel, which bound the time to compile it.
-_MOST_TERMS, _MOST_COST, _MOST_REPEATED = 320, 1000, 64
+_MOST_NODES, _MOST_TERMS, _MOST_COST, _MOST_REPEATED = 200, 320, 1000, 64
 
 
 class Sink(NamedTuple):
@@ -56,7 +56,7 @@ def schedule(
     entries: Sequence[Entry], flags: Sequence[int], sink: Sink | None, target: Target
 ) -> Schedule:
     entries = _without_repeats(entries, flags)
-    forced: set[int] = set()
+    forced = _first_cuts(entries, target)
     while True:
         planner = _Planner(entries, flags, forced, target)
         builders = [planner.lower(node, sink) for node in sorted(planner.stored)]
@@ -92,6 +92,28 @@ def _without_repeats(entries: Sequence[Entry], flags: Sequence[int]) -> list[Ent
                 replaced[node], entry = earlier, None
         result.append(entry)
     return result
+
+
+def _first_cuts(entries: Sequence[Entry], target: Target) -> set[int]:
+    """Cut a large graph into pieces of about a kernel's size, in one sweep from the leaves."""
+    cuts: set[int] = set()
+    cones: list[set[int]] = []  # For each node, the nodes that its kernel computes or reads.
+    for node, entry in enumerate(entries):
+        inputs = (
+            [number for number in entry[1:] if number is not None and number >= 0] if entry else []
+        )
+        while True:
+            cone = {node}.union(*[cones[number] for number in inputs])
+            reads = sum(entries[each] is None or each in cuts for each in cone)
+            largest = max(inputs, key=lambda number: len(cones[number]), default=node)
+            if (len(cone) <= _MOST_NODES and reads < target.max_buffers) or len(
+                cones[largest]
+            ) == 1:
+                break
+            cuts.add(largest)
+            cones[largest] = {largest}
+        cones.append({node} if entry and entry[0].reduction else cone)
+    return cuts
 
 
 def _is_oversized(builder: StageBuilder, target: Target) -> bool:

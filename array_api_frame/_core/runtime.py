@@ -34,6 +34,7 @@ class Runtime:
         self.executor = executor
         self.target = executor.target
         self.is_host = device.kind == "cpu"
+        self.is_usable = True
         self.lock: Any = threading.RLock()
         self.programs: BoundedDict[Hashable, Program] = BoundedDict(2048)
         missing = executor.target.missing_dtypes
@@ -126,4 +127,5 @@ class _InheritedLock:
 
 
 def after_fork(runtime: Runtime) -> None:
+    runtime.is_usable = runtime.is_host
     runtime.lock = threading.RLock() if runtime.is_host else _InheritedLock(runtime.device)

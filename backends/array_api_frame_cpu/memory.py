@@ -1,5 +1,6 @@
 """Host memory: pooled NumPy allocations, and NumPy views of them."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ def _new_block(size: int) -> tuple[HostArray, int]:
 
 
 pool = Pool(_new_block, _IDLE_LIMIT)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=pool.restart)
 
 
 class PooledBuffer:
