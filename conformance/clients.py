@@ -73,7 +73,7 @@ def explain_failures(outcomes, known):
 
 def run_client(client, folders, options, for_pytest):
     root = folder_of(client)
-    arguments = [*map(str, folders), "-p", f"point_{client}", "-m", "not slow", "--tb=short"]
+    arguments = [*map(str, folders), "-p", f"point_{client}", "-m", "not slow", "--tb=native"]
     # The empty configuration keeps out that of any project that the environment lies in.
     arguments += ["-c", os.devnull, f"--rootdir={root.parent}", f"--confcutdir={root}"]
     arguments += [f"--ignore={root / 'datasets'}", "--disable-warnings"]  # It downloads data.
