@@ -159,7 +159,7 @@ def test_array_parameters_broadcast(device):
     found = default_rng(8).normal(xp.asarray(shifts), scales, (4, 2, 3))
     assert_array_equal(found, standard * np.array(scales, standard.dtype) + shifts)
     unit = np.asarray(default_rng(8).random((2, 3)))
-    found = default_rng(8).uniform(shifts, xp.asarray([11, 12, 14], device="cpu"))
+    found = default_rng(8).uniform(shifts, xp.asarray([11, 12, 14], dtype=xp.int8, device="cpu"))
     assert found.device == device
     assert_array_equal(found, unit * (np.array([11, 12, 14], "int8") - shifts) + shifts)
     found = np.asarray(default_rng(8).integers(shifts, [11, 12, 14], (300, 2, 3)))
