@@ -134,7 +134,9 @@ class Generator:
             return cast(bound, word) if isinstance(bound, Array) else bound % 256**word.itemsize
 
         span = wrapped(wrapped(wrapped(high) - beyond) - wrapped(low))
-        return cast(self._draw(philox.INTEGER, shape, wrapped(low), span, word=word), dtype)
+        is_short = isinstance(span, int) and span < _WORD  # The same numbers, with less work.
+        offsets = self._draw(philox.INTEGER, shape, span, word=dtypes.uint32 if is_short else word)
+        return cast(cast(offsets, word) + wrapped(low), dtype)
 
     def permutation(self, x: Any, axis: int = 0) -> Array:
         """Return `arange(x)` in a random order, or a copy of an array shuffled along an axis."""

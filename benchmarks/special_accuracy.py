@@ -31,10 +31,9 @@ def continued_fraction(first: Real, terms: Callable[[int], tuple[Real, Real]]) -
 
 
 def gamma_tails(a: Real, x: Real) -> tuple[Real, Real]:
-    if a < 50:
-        lower = mp.gammainc(a, 0, x, regularized=True) if x < a + 9 else None
-        if lower is not None:
-            return lower, 1 - lower
+    if a < 50 and x < a + 9:
+        lower = mp.gammainc(a, 0, x, regularized=True)
+        return lower, 1 - lower
     front = mp.exp(a * mp.log(x) - x - mp.loggamma(a))
     if x > a:
         upper = front / continued_fraction(x + 1 - a, lambda n: (n * (a - n), x + 2 * n + 1 - a))

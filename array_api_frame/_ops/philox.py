@@ -27,7 +27,10 @@ def _words(number: Value) -> list[Value]:
 
 
 def _product(a: Value, b: Value) -> list[Value]:
-    """Return the low and the high word."""
+    """Return the low and the high word. Words held in uint64 may have junk above them."""
+    if a.dtype == uint64:
+        product = (a & 0xFFFFFFFF) * b
+        return [product, product >> 32]
     if uint64 in a.builder.target.missing_dtypes:
         return [a * b, high_product(a, b)]
     return _words(a.cast(uint64) * b.cast(uint64))
@@ -43,12 +46,14 @@ def block(position: Value, *state: Value) -> list[Value]:
     low, *high = _words(position)
     a = start_low + low
     b = sum(high, start_high + _carry(a, low))
+    if position.builder.target.simd:  # Vector units multiply words that lie 64 bits apart.
+        a, b, c, d, *key = (word.cast(uint64) for word in (a, b, c, d, *key))
     for _ in range(_ROUNDS):
         first_low, first_high = _product(a, a.like(_MULTIPLIERS[0]))
         second_low, second_high = _product(c, c.like(_MULTIPLIERS[1]))
         a, b, c, d = second_high ^ b ^ key[0], second_low, first_high ^ d ^ key[1], first_low
         key = [word + step for word, step in zip(key, _KEY_STEPS)]
-    return [a, b, c, d]
+    return [word.cast(uint32) for word in (a, b, c, d)]
 
 
 def _uniform(dtype: DType, *stream: Value) -> Value:
@@ -91,10 +96,10 @@ def _scaled(random: Sequence[Value], span: Sequence[Value]) -> list[Value]:
 
 
 def _integer(*operands: Value) -> Value:
-    """Return one of `low` to `low + span`. With 128 bits to scale, the bias is under 2**-64."""
-    *stream, low, span = operands
+    """Return one of 0 to `span`. With 128 bits to scale, the bias is under 2**-64."""
+    *stream, span = operands
     first, *others = _scaled(block(*stream)[::-1], _words(span))
-    return sum((word.cast(low.dtype) << 32 for word in others), low + first.cast(low.dtype))
+    return sum((word.cast(span.dtype) << 32 for word in others), first.cast(span.dtype))
 
 
 _FLOATS = (float32, float64)

@@ -21,7 +21,7 @@ def expit(x: Value) -> Value:
     return (x < 0).select(odds, 1) / (odds + 1)
 
 
-def _log_ratio(x: Value, y: Value, difference: Value) -> Value:
+def log_ratio(x: Value, y: Value, difference: Value) -> Value:
     """Return `log(x / y)` for numbers that are not negative, given an accurate `x - y`."""
     excess = abs(difference) / (difference < 0).select(x, y)
     usual = floats.copysign(elementary.log1p(excess), difference)
@@ -31,7 +31,7 @@ def _log_ratio(x: Value, y: Value, difference: Value) -> Value:
 
 
 def logit(p: Value) -> Value:
-    return ((p < 0) | (p > 1)).select(math.nan, _log_ratio(p, 1 - p, p + p - 1))
+    return ((p < 0) | (p > 1)).select(math.nan, log_ratio(p, 1 - p, p + p - 1))
 
 
 def xlogy(x: Element, y: Element) -> Element:
@@ -46,5 +46,5 @@ def entr(x: Value) -> Value:
 
 def rel_entr(x: Value, y: Value) -> Value:
     edge = ((x == 0) & (y >= 0)).select(0, x.like(math.inf))
-    result = ((x > 0) & (y > 0)).select(x * _log_ratio(x, y, x - y), edge)
+    result = ((x > 0) & (y > 0)).select(x * log_ratio(x, y, x - y), edge)
     return (floats.is_nan(x) | floats.is_nan(y)).select(math.nan, result)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from array_api_frame._language import Value
 from array_api_frame._ops import elementary, floats
 from array_api_frame._ops.special.coefficients import LOG_FACTORIAL, STIRLING
+from array_api_frame._ops.special.entropy import log_ratio
 from array_api_frame._ops.special.evaluation import central_sin_pi, rational
 from array_api_frame._ops.special.pairs import Pair
 
@@ -85,7 +86,7 @@ def log_rising_factorial(x: Value, count: Value) -> Pair:
     slope = (above_slope - above / below * below_slope) / floats.polynomial(u, denominator)
     share = floats.at_least(count * v, floats.format_of(x).epsilon ** 2)
     rest = count * ((1 - 0.5 * v) * (elementary.log1p(share) / share) - 1 - u * v * slope)
-    rest = floats.patch(small, rest, lambda: rest - elementary.log1p(count / x))
+    rest = floats.patch(small, rest, lambda: rest - log_ratio(x + count, x, count))
     return Pair.log_of(end) * count + rest
 
 
@@ -94,7 +95,7 @@ def _reflection(x: Pair) -> Value:
     high, low = x.high.rint(), x.low.rint()
     sine = _sin_pi((x.high - high) + (x.low - low))
     sine = (_is_odd(high) ^ _is_odd(low)).select(-sine, sine)
-    return (x.high < 0).select(sine / x.high * (1 / math.pi), 1)
+    return (x.high < -floats.format_of(sine).epsilon).select(sine / x.high * (1 / math.pi), 1)
 
 
 def _finite_binom(n: Value, k: Value) -> Value:

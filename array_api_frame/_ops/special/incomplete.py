@@ -52,7 +52,7 @@ def incomplete_gamma(a: Value, x: Value, *, upper: bool) -> Value:
 
 
 def chi_square(degrees: Value, x: Value, *, upper: bool) -> Value:
-    return incomplete_gamma(degrees * 0.5, x * 0.5, upper=upper)
+    return incomplete_gamma(degrees * 0.5, (x < 0).select(x, x * 0.5), upper=upper)
 
 
 def beta_tail(

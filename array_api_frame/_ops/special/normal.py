@@ -23,7 +23,6 @@ def _negative_square(x: Value) -> Pair:
     return Pair(*floats.two_product(x, -x))
 
 
-@floats.prefer_native("erf")
 def erf(x: Value) -> Value:
     def far() -> Value:
         return floats.copysign(1 - elementary.exp(x * -x) * scaled_erfc(abs(x)), x)
