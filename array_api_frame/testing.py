@@ -1,6 +1,7 @@
 """A pytest plugin: put `pytest_plugins = ["array_api_frame.testing"]` in the top conftest.py."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 
 import pytest
@@ -12,6 +13,13 @@ __all__ = ["device"]
 
 # Devices named here, separated by commas, fail when they are missing instead of being skipped.
 _REQUIRED = os.environ.get("REQUIRED_DEVICES", "").replace(",", " ").split()
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Say why tests were skipped, so that a missing device cannot go unnoticed."""
+    skips = terminalreporter.stats.get("skipped", [])
+    for reason, count in Counter(skip.longrepr[-1] for skip in skips).most_common():
+        terminalreporter.line(f"{count:6} {reason}")
 
 
 @pytest.fixture(params=[*backend_modules(), *[name for name in _REQUIRED if ":" in name]])

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import array_api_frame as xp
 from array_api_frame._base.dtypes import STANDARD
 
-SHAPES = [(0, 3, 2), (3, 4, 5), (2, 129, 128), (3, 70_001, 3), (37, 20, 900)]
+SHAPES = [(0, 3, 2), (3, 4, 5), (2, 129, 128), (3, 70_001, 3), (37, 20, 901)]
 LAYOUTS = {
     "dense": lambda ns, x: x,
     "permuted": lambda ns, x: ns.permute_dims(x, (2, 0, 1)),
@@ -151,3 +151,12 @@ def test_printing(device):
     host = np.arange(60_000, dtype="int32").reshape(3, 200, 100)
     assert str(xp.asarray(host)) == str(host)
     assert f"{xp.asarray(0.25):.1e}" == "2.5e-01"
+
+
+@pytest.mark.parametrize("shape", [(70, 1027), (3, 201), (3, 30, 2050)], ids=str)
+def test_long_unaligned_rows(device, shape):
+    host = sample(shape)
+    x = xp.asarray(host, copy=True)
+    x[..., 1:, 1:] += x[..., :-1, :-1] * 2
+    host[..., 1:, 1:] += host[..., :-1, :-1] * 2
+    assert_array_equal(x, host)

@@ -250,3 +250,14 @@ def test_kernels_compile_for_arm(executor, monkeypatch):
         xp.block_until_ready(xp.argmax(xp.sin(x[::2])))
     for source in [*p.sources, workers.source(arm.triple)]:
         assert arm.compile(source)[18] == 183  # The ELF header's number for AArch64.
+
+
+def test_threads_assign_through_disjoint_masks(device, restless):
+    x, remainders = xp.zeros(40_000, dtype=xp.int32), xp.arange(40_000) % 64
+
+    def work(number):
+        x[remainders == number] = number
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(64)))
+    assert bool(xp.all(x == remainders))

@@ -76,7 +76,7 @@ class Addresses:
         """Return the coordinates along dimensions `first` to `stop` of a row-major position."""
         coordinates = []
         for length in reversed(self.lengths[first + 1 : stop]):
-            quotient = flat // length
+            quotient = (flat.bits() // length.bits()).bitcast(flat.dtype)  # Unsigned is quicker.
             coordinates.append(flat - quotient * length)
             flat = quotient
         return [flat, *reversed(coordinates)] if stop > first else []

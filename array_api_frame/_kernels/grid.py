@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from array_api_frame._base.dtypes import DType, int32, int64
 from array_api_frame._base.layout import Layout, memory_order
@@ -112,14 +113,18 @@ def map_call(body: Body, layouts: Sequence[Layout], padded: bool) -> Call:
     whole_runs = columns % count == 0 or (padded and len(dims) == 1)
     if count > 1 and whole_runs and all(aligned[write.access] for write in body.writes):
         runs = ceil_div(size, count)
-        spec = (body, pattern, index, count, aligned)
+        spec: tuple[Any, ...] = (body, pattern, index, count, aligned)
         return Call(_map_runs, spec, ceil_div(runs, GROUP_SIZE), (*arguments, runs))
+    if len(dims) > 1 and columns >= GROUP_SIZE * unroll * 3 // 4:
+        across = ceil_div(columns, GROUP_SIZE * unroll)
+        spec = (body, pattern, index, unroll)
+        return Call(_map_rows, spec, size // columns * across, (*arguments, across))
     groups = ceil_div(size, GROUP_SIZE * unroll)
     return Call(_map_singles, (body, pattern, index, unroll), groups, (*arguments, size))
 
 
 class _MapKernel:
-    """What the map kernels declare alike. `limit` counts their runs, elements or rows."""
+    """What the map kernels declare alike. `limit` counts runs, elements, rows or a row's groups."""
 
     def __init__(self, target: Target, body: Body, pattern: Pattern, index: DType) -> None:
         self.k = k = KernelBuilder(body.name("map"), target, group_size=GROUP_SIZE)
@@ -166,6 +171,18 @@ def _map_singles(target: Target, body: Body, pattern: Pattern, index: DType, unr
         coordinates = kernel.addresses.unravel(flat.min(kernel.limit - 1), 0, kernel.rank)
         points.append((coordinates, flat < kernel.limit))
     return kernel.finish_points(points)
+
+
+def _map_rows(target: Target, body: Body, pattern: Pattern, index: DType, unroll: int) -> Kernel:
+    """A group takes a stretch of one row, so that its threads divide once to find it."""
+    kernel = _MapKernel(target, body, pattern, index)
+    columns, stretch = kernel.addresses.lengths[-1], GROUP_SIZE * unroll
+    across = kernel.limit
+    row = kernel.group // across
+    outer = kernel.addresses.unravel(row, 0, kernel.rank - 1)
+    first = (kernel.group - row * across) * stretch + kernel.thread
+    steps = [first + step * GROUP_SIZE for step in range(unroll)]
+    return kernel.finish_points([([*outer, at.min(columns - 1)], at < columns) for at in steps])
 
 
 def _map_tiles(target: Target, body: Body, pattern: Pattern, index: DType) -> Kernel:

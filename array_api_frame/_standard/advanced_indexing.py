@@ -176,4 +176,5 @@ def _set_on_host(x: Array, parts: tuple[Any, ...], value: Operand) -> None:
 def _assign_where(target: Array, mask: Array, value: Known) -> None:
     """The number of hits is not needed, so this fuses and does not wait for the device."""
     value = cast(value, target.dtype) if isinstance(value, Array) else value
-    assign(target, apply(table.WHERE, mask, value, target))
+    with runtime_of_array(target).lock:  # Another thread may be writing the other elements.
+        assign(target, apply(table.WHERE, mask, value, target))
