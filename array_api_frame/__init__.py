@@ -40,6 +40,7 @@ from array_api_frame._extras.nans import *
 from array_api_frame._extras.padding import *
 from array_api_frame._extras.placement import *
 from array_api_frame._extras.quantiles import *
+from array_api_frame._extras.spacing import *
 from array_api_frame._numpy.methods import *
 from array_api_frame._numpy.reductions import *
 from array_api_frame._standard.creation import *

@@ -18,6 +18,7 @@ from array_api_frame._core import signatures
 from array_api_frame._core.devices import CPU, Device, DeviceLike
 from array_api_frame._core.graph import Form, Storage
 from array_api_frame._numpy import methods, reductions
+from array_api_frame._numpy.flat import Flat
 from array_api_frame._ops import table
 from array_api_frame._ops.op import Op
 
@@ -151,6 +152,8 @@ class Array:
     @imag.setter
     def imag(self, value: Operand) -> None:
         assignment.assign(self.imag, value)
+
+    flat = property(Flat, lambda self, values: Flat(self).__setitem__(..., values))
 
     all = reductions.all
     any = reductions.any

@@ -58,8 +58,12 @@ def _footprint(x: Array) -> Any:
     return np.asarray(SimpleNamespace(__array_interface__=interface | {"data": (address, True)}))
 
 
+def _is_on_gpu(x: Any) -> bool:
+    return type(x) is Array and x.device != "cpu"
+
+
 def _overlap(test: Callable[..., bool], a: Any, b: Any, max_work: int) -> bool:
-    on_gpu = [type(each) is Array and each.device != "cpu" for each in (a, b)]
+    on_gpu = _is_on_gpu(a), _is_on_gpu(b)
     if not any(on_gpu):
         return test(np.asarray(a), np.asarray(b), max_work)
     if not all(on_gpu) or a._storage is not b._storage:
@@ -72,6 +76,10 @@ def shares_memory(a: Any, b: Any, max_work: int = -1) -> bool:
 
 
 def may_share_memory(a: Any, b: Any, max_work: int = 0) -> bool:
+    # Libraries ask this of `np.asarray(x)` and `x` to learn if they must copy before they write.
+    # The read-only copy of a GPU array stands for a view, and a false positive is allowed.
+    if _is_on_gpu(a) != _is_on_gpu(b):
+        return not np.asarray(b if _is_on_gpu(a) else a).flags.writeable
     return _overlap(np.may_share_memory, a, b, max_work)
 
 

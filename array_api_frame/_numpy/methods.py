@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 __all__ = ["swapaxes", "transpose"]
 
 
-def _is_row_major(a: Array) -> bool:
+def is_row_major(a: Array) -> bool:
     return (
         a._form.layout[:2] == dense(a.shape)[:2] if a._host is None else a._host.flags.c_contiguous
     )
@@ -36,7 +36,7 @@ def _slowest_first(a: Array, order: str | None, caller: str) -> list[int]:
     order = choice((order or "C").upper(), "CFAK", "order", caller)
     if order == "K":
         return memory_order([Layout.of_native(a)[0]])
-    by_columns = order == "F" or (order == "A" and _is_row_major(a.T) and not _is_row_major(a))
+    by_columns = order == "F" or (order == "A" and is_row_major(a.T) and not is_row_major(a))
     return list(range(a.ndim))[:: -1 if by_columns else 1]
 
 
@@ -54,7 +54,7 @@ def ravel(a: Array, order: str = "C") -> Array:
     """Return the elements as a contiguous vector, which is a view if they are contiguous."""
     if order != "C":
         a = xp.permute_dims(a, _slowest_first(a, order, "ravel"))
-    return xp.reshape(a, (a.size,), copy=not _is_row_major(a) or None)
+    return xp.reshape(a, (a.size,), copy=not is_row_major(a) or None)
 
 
 def flatten(a: Array, order: str = "C") -> Array:
@@ -93,7 +93,7 @@ def astype(
         message = f"astype: converting {a.dtype} to {dtype} discards the imaginary part"
         warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
         a = xp.real(a)
-    if order != "K" and not _is_row_major(xp.permute_dims(a, _slowest_first(a, order, "astype"))):
+    if order != "K" and not is_row_major(xp.permute_dims(a, _slowest_first(a, order, "astype"))):
         a, copy = a.copy(order), False
     return xp.astype(a, dtype, copy=copy)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from array_api_frame._base.arguments import as_shape, integer
-from array_api_frame._base.dtypes import SCALAR_KIND, DType, as_dtype
+from array_api_frame._base.dtypes import SCALAR_KIND, DType, as_dtype, complex64, float32
 from array_api_frame._base.layout import Layout, Shape, dense, memory_order
 from array_api_frame._base.quiet import quietly
 from array_api_frame._core import exchange, transfer, views
@@ -215,13 +215,16 @@ def linspace(
     first, last = _number(start, "linspace"), _number(stop, "linspace")
     (count,) = as_shape(integer(num, "num", "linspace"), "linspace")
     is_complex = isinstance(first, complex) or isinstance(last, complex)
-    dtype = _dtype_or(dtype, runtime.defaults.of_kind("c" if is_complex else "f"))
+    # As in NumPy, bounds of single precision give steps of single precision.
+    typed = {each.dtype for each in (start, stop) if hasattr(each, "dtype")}
+    real = float32 if typed and typed <= {float32, complex64} else runtime.defaults.real
+    dtype = _dtype_or(dtype, np.result_type(real, complex64) if is_complex else real)
     index = _counting(runtime, count, runtime.defaults.integer)
 
     def spaced(low: float, high: float) -> Array:
-        steps, span = cast(index, runtime.defaults.real), max(count - bool(endpoint), 1)
-        if abs(high - low) <= float(np.finfo(steps.dtype).max):
-            values = steps * ((high - low) / span) + low
+        steps, span = cast(index, real), max(count - bool(endpoint), 1)
+        if abs(high - low) <= float(np.finfo(real).max):
+            values = steps * (float(real.type(high - low)) / span) + low
         else:
             values = (steps * ((high / 2 - low / 2) / span) + low / 2) * 2
         values = apply(table.WHERE, index == 0, low, values)

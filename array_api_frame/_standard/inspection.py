@@ -12,6 +12,18 @@ from array_api_frame._standard.data_types import isdtype
 __all__ = ["__array_namespace_info__"]
 
 
+class _Devices(tuple[Device, ...]):
+    """The standard made this a tuple in 2025.12. Code for earlier versions adds lists to it."""
+
+    __slots__ = ()
+
+    def __add__(self, other: Any) -> Any:
+        return [*self, *other] if isinstance(other, list) else tuple(self) + other
+
+    def __radd__(self, other: Any) -> Any:
+        return [*other, *self] if isinstance(other, list) else NotImplemented
+
+
 class NamespaceInfo:
     """What the namespace and its devices support."""
 
@@ -29,7 +41,7 @@ class NamespaceInfo:
 
     def devices(self) -> tuple[Device, ...]:
         """Return every device that works here."""
-        return tuple(available_devices())
+        return _Devices(available_devices())
 
     def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, DType]:
         """Return the dtypes that a device gives to Python's numbers and to indices."""
