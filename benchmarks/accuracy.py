@@ -92,8 +92,14 @@ def worst_error(name: str, dtype: str, device: Any, count: int, judged: int) -> 
     found = np.asarray(getattr(xp, name)(*(xp.asarray(x, device=device) for x in operands)))
     wide = getattr(np, name)(*(x.astype(WIDER[dtype]) for x in operands))
 
-    least = info.smallest_subnormal if keeps_subnormals(dtype, device) else info.smallest_normal
+    flushes = str(device).startswith("wgpu") and not keeps_subnormals(dtype, device)
+    least = info.smallest_normal if flushes else info.smallest_subnormal
     usable = (abs(wide) >= least) & np.isfinite(wide.astype(dtype))
+    if flushes and dtype.startswith("complex"):
+        # A part whose true value is subnormal may be zero. The other part is still measured.
+        found = found.copy()
+        for ours, true in ((found.real, wide.real), (found.imag, wide.imag)):
+            np.copyto(ours, true, "same_kind", (ours == 0) & (abs(true) < least))
     for operand in operands:
         # mpmath has no signed zero with which to choose the side of a branch cut.
         for part in (operand.real, operand.imag) if operand.dtype.kind == "c" else (operand,):

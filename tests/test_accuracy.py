@@ -57,3 +57,15 @@ def test_results_that_are_whole_numbers_are_exact(device: Any, dtype: str) -> No
     assert apply(xp.log10, [10**n for n in range(11)]) == list(range(11))
     pairs = [(base, n) for base in range(-40, 41) for n in range(24) if abs(base) ** n < 2**24]
     assert apply(xp.pow, *zip(*pairs)) == [base**n for base, n in pairs]
+
+
+@real_dtypes
+@pytest.mark.parametrize("name", ["remainder", "floor_divide"])
+def test_division_whose_rest_is_subnormal_on_the_way(device: Any, name: str, dtype: str) -> None:
+    rng, smallest = np.random.default_rng(0), np.finfo(dtype).smallest_normal
+    sizes = smallest * 2 ** rng.uniform(0, [[12], [3]], (2, 2000))
+    a, b = (rng.choice([-1, 1], sizes.shape) * sizes).astype(dtype)
+    found = getattr(xp, name)(xp.asarray(a, device=device), xp.asarray(b, device=device))
+    expected = getattr(np, name)(a, b)
+    checked = (abs(expected) >= smallest) | (not str(device).startswith("wgpu"))
+    np.testing.assert_array_equal(np.asarray(found)[checked], expected[checked])

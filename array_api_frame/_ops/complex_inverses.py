@@ -26,6 +26,10 @@ def _height(z: Complex) -> Value:
     """Return the magnitude of the imaginary part of both asin and acos."""
     (below, above), far = _roots(z), _is_far(z)
     near = below.real.fma(above.imag, -below.imag * above.real)
+    if near.builder.target.may_flush:
+        # Beside the real segment, the imaginary parts of the roots may be subnormal.
+        flat = (abs(z.real) < 1) & (abs(z.imag) < floats.format_of(z.real).epsilon ** 2)
+        near = floats.patch(flat, near, lambda: abs(z.imag) / (below.real * above.real))
     height = elementary.asinh(far.select(elementary.hypot(z.real * 0.5, z.imag * 0.5), near))
     return far.select(height + math.log(2), height)
 

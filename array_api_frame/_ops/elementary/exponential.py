@@ -43,7 +43,7 @@ def _scale(x: Value, doubly_biased: Value) -> Value:
 
 
 def scaled_exp(x: Value, twos: int) -> Value:
-    """Return `exp(x) * 2**twos`, for `twos` from -2 to 1, with no early overflow."""
+    """Return `exp(x) * 2**twos` with no early overflow. `twos >= -2`, and `<= 1` if `x > 0`."""
     reduced = _reduce(_clamp(x), 2 * floats.format_of(x).bias + twos)
     return _scale(floats.polynomial(reduced.r(), (1, 1, *EXPM1[x.dtype])), reduced.exponent_field)
 

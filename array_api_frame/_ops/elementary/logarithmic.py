@@ -9,7 +9,7 @@ from array_api_frame._base.dtypes import int32
 from array_api_frame._language import Value
 from array_api_frame._ops import floats
 from array_api_frame._ops.elementary.coefficients import LN2, LOG, LOG10_2, LOG_EXTENDED, TWO_THIRDS
-from array_api_frame._ops.elementary.exponential import exp_of_sum
+from array_api_frame._ops.elementary.exponential import exp_of_sum, scaled_exp
 
 _LOWEST = math.sqrt(0.5)
 
@@ -123,4 +123,15 @@ def logaddexp(a: Value, b: Value) -> Value:
     # f is rounded only for ratios below 1/2, where the slope of the logarithm is nearly constant.
     lost = halved.select((ratio - f.fma(2, 1)) * 0.7, 0)
     leading, error = floats.ordered_two_sum(e * high, f)
-    return (leading + larger) + _excess_plus(f, e.fma(low, lost + error))
+    usual = (leading + larger) + _excess_plus(f, e.fma(low, lost + error))
+    if not a.builder.target.may_flush:
+        return usual
+
+    # A subnormal ratio still counts beside a tiny `larger`.
+    form = floats.format_of(a)
+    twos = form.fraction_bits + 2
+    tiny = form.smallest_normal * 2.0**twos
+    rare = (ratio < tiny) & (abs(larger) < tiny) & (larger != 0)
+    return floats.patch(
+        rare, usual, lambda: (larger * 2.0**twos + scaled_exp(smaller, twos)) * 2.0**-twos
+    )
