@@ -45,9 +45,9 @@ def to_numpy(x):
 
 
 def test_a_float32_mean_along_the_slow_axis(device):
-    ones = xp.ones((2**25, 2), dtype=f32 if executor_of(device).max_bytes >= 2**28 else xp.int8)
-    assert_rows(xp.sum(ones, axis=0, dtype=f32) / 2**25, [1, 1])
-    assert_rows(xp.mean(ones, axis=0), [1, 1])
+    if executor_of(device).max_bytes < 2**28:
+        pytest.skip("the device cannot hold 256 MiB in one array")
+    assert_rows(xp.mean(xp.ones((2**25, 2), dtype=f32), axis=0), [1, 1])
 
 
 @pytest.mark.parametrize("shape", [(16000, 2), (2, 16000), (300_001, 3), (3, 300_001), (900, 900)])

@@ -318,7 +318,8 @@ def test_the_largest_buffer_works_and_a_larger_one_is_refused(executor: Any) -> 
     with pytest.raises(MemoryError, match=f"at most {limit:,}"):
         executor.allocate(limit + 1)
     kernel = KernelBuilder("last", executor.target)
-    kernel.buffer(uint8, writable=True)[kernel.parameter(int32)] = 9
+    index = kernel.parameter(int32 if limit <= 2**31 else np.dtype("int64"))
+    kernel.buffer(uint8, writable=True)[index] = 9
     buffer = executor.allocate(limit)
     load(executor, kernel)(1, [buffer], [limit - 1])
     assert executor.download(buffer, limit - 1, 1) == 9

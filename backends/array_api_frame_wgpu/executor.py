@@ -1,5 +1,7 @@
 """Runs kernels on one adapter. Work is queued, and waited for only when the host needs it."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from array_api_frame_wgpu import native
 from array_api_frame_wgpu.adapters import Adapter
 from array_api_frame_wgpu.batches import Queue
 from array_api_frame_wgpu.device import Device
+from array_api_frame_wgpu.limits import limits_of
 from array_api_frame_wgpu.memory import Allocator
 from array_api_frame_wgpu.pipelines import Bindings, Pipeline
 from array_api_frame_wgpu.transfers import Transfers
@@ -19,14 +22,15 @@ _DLPACK_WEBGPU = 15
 _SOFTWARE_LOOP_ROUNDS = 65535
 
 
-def _target(adapter: Adapter, device: Device) -> Target:
+def _target(adapter: Adapter, device: Device, max_buffers: int) -> Target:
     missing = [] if device.has_int64 else ["int64", "uint64"]
     missing += [] if device.has_float64 else ["float64", "complex128"]
     return Target(
         simd=False,
         exact_fma=False,
+        may_flush=True,
         missing_dtypes=frozenset(map(np.dtype, missing)),
-        max_buffers=min(device.limits.maxStorageBuffersPerShaderStage, Target.max_buffers),
+        max_buffers=max_buffers,
         max_shared_bytes=device.limits.maxComputeWorkgroupStorageSize,
         max_loop_rounds=Target.max_loop_rounds if adapter.is_hardware else _SOFTWARE_LOOP_ROUNDS,
     )
@@ -37,15 +41,16 @@ class WgpuExecutor(Executor):
         baseline = setting("WGPU_PROFILE", "full", ("full", "baseline")) == "baseline"
         self._device = Device(adapter, baseline=baseline)
         self._queue = Queue(self._device)
-        self._allocator = Allocator(self._queue)
+        self._limits = limits = limits_of(self._device)
+        self._allocator = Allocator(self._queue, limits)
         self._transfers = Transfers(self._queue)
-        self._bindings = Bindings(self._queue)
-        self.target = _target(adapter, self._device)
+        self._bindings = Bindings(self._queue, limits)
+        self.target = _target(adapter, self._device, limits.max_buffers)
         self.description = adapter.description + (", baseline profile" if baseline else "")
         self.compiler = f"wgpu-native {native.VERSION} {self.description}"
         self.dlpack_device = (_DLPACK_WEBGPU, index)
         self.is_hardware = adapter.is_hardware
-        self.max_bytes = self._allocator.max_bytes
+        self.max_bytes = limits.max_bytes
 
     def allocate(self, nbytes: int) -> Buffer:
         return self._allocator.allocate(nbytes)
@@ -61,11 +66,16 @@ class WgpuExecutor(Executor):
             return np.empty(0, np.uint8)
         return self._transfers.download(buffer.block, start, nbytes)
 
-    def render(self, kernel: Kernel) -> str:
-        return render(kernel, self.target, self._queue.max_immediate_bytes)
+    def render(self, kernel: Kernel, pieces: Sequence[int] = ()) -> str:
+        immediate_bytes = self._queue.max_immediate_bytes
+        return render(kernel, self.target, immediate_bytes, pieces, self._limits.piece_bytes)
 
     def load(self, kernel: Kernel, source: str, binary: bytes | None) -> Launch:
-        return Pipeline(self._bindings, kernel, source).launch
+        @cache
+        def variant(pieces: tuple[int, ...]) -> Pipeline:
+            return Pipeline(self._bindings, kernel, self.render(kernel, pieces), pieces, None)
+
+        return Pipeline(self._bindings, kernel, source, (1,) * len(kernel.buffers), variant).launch
 
     def synchronize(self) -> None:
         self._queue.synchronize()

@@ -2,9 +2,10 @@
 
 import itertools
 
-from array_api_frame.backend import PADDING, Pool, block_size
+from array_api_frame.backend import Pool, block_size
 from array_api_frame_wgpu.batches import Queue
 from array_api_frame_wgpu.device import Resource, free_buffer
+from array_api_frame_wgpu.limits import Limits
 from array_api_frame_wgpu.native import lib
 
 _USAGE = lib.WGPUBufferUsage_Storage | lib.WGPUBufferUsage_CopySrc | lib.WGPUBufferUsage_CopyDst
@@ -42,15 +43,12 @@ class PooledBuffer:
 
 
 class Allocator:
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, limits: Limits) -> None:
         self.queue = queue
         # A block reachable only from a garbage cycle would be finalised along with its buffer.
         self.lent: set[Block] = set()
-        limits = queue.device.limits
-        # Kernels index with 32 bits, and some drivers treat byte offsets as signed.
-        largest = min(limits.maxStorageBufferBindingSize, limits.maxBufferSize, 2**31)
-        self.max_bytes: int = largest // PADDING * PADDING
-        self.pool = Pool(self._create, limit=max(2 * self.max_bytes, 2**30))
+        self.max_bytes, self._binding_bytes = limits.max_bytes, limits.binding_bytes
+        self.pool = Pool(self._create, limit=max(2 * limits.binding_bytes, 2**30))
 
     def allocate(self, nbytes: int) -> PooledBuffer:
         if nbytes > self.max_bytes:
@@ -58,7 +56,8 @@ class Allocator:
                 f"cannot allocate {nbytes:,} bytes: one array on {self.queue.device.description} "
                 f"holds at most {self.max_bytes:,}; split it, or use another device"
             )
-        size = min(block_size(nbytes, _SMALLEST_BLOCK), self.max_bytes)
+        ceiling = self._binding_bytes if nbytes <= self._binding_bytes else self.max_bytes
+        size = min(block_size(nbytes, _SMALLEST_BLOCK), ceiling)
         return PooledBuffer(self, self.pool.take(size), nbytes)
 
     def _create(self, size: int) -> Block:

@@ -1,7 +1,7 @@
 """Compiles WGSL into pipelines, and binds their buffers at each launch."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from array_api_frame.backend import Kernel
 from array_api_frame_wgpu.batches import (
@@ -11,10 +11,13 @@ from array_api_frame_wgpu.batches import (
     Queue,
 )
 from array_api_frame_wgpu.device import Resource
+from array_api_frame_wgpu.limits import Limits
 from array_api_frame_wgpu.memory import PooledBuffer
 from array_api_frame_wgpu.native import Handle, ffi, lib
 from array_api_frame_wgpu.wgsl.arguments import Arguments
 from array_api_frame_wgpu.wgsl.storage import table_bytes
+
+Range: TypeAlias = tuple[Handle, int, int]  # A buffer, an offset and a size.
 
 MAX_BIND_GROUPS = 4096
 _MAX_COLUMNS = 65535
@@ -24,8 +27,9 @@ _UNIFORM = {"type": lib.WGPUBufferBindingType_Uniform}
 class Bindings:
     """Layouts and bind groups, shared by all kernels that have the same kinds of buffers."""
 
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, limits: Limits) -> None:
         self.queue = queue
+        self.limits = limits
         # By layout and the serials of the blocks. Entries of destroyed blocks hold no memory.
         self.groups: dict[tuple[object, ...], Resource] = {}
         self._layouts: dict[str, Resource] = {}
@@ -45,8 +49,8 @@ class Bindings:
             )
         return self._layouts[key]
 
-    def bind(self, layout: Resource, ranges: Sequence[tuple[Handle, int]]) -> Resource:
-        entries = [(ffi.NULL, slot, buffer, 0, size) for slot, (buffer, size) in enumerate(ranges)]
+    def bind(self, layout: Resource, ranges: Sequence[Range]) -> Resource:
+        entries = [(ffi.NULL, slot, *each) for slot, each in enumerate(ranges)]
         return self.queue.device.create(
             "BindGroup",
             "bind buffers",
@@ -62,10 +66,18 @@ class Bindings:
 
 
 class Pipeline:
-    """A compiled kernel."""
+    """A kernel, compiled for buffers of so many bindings each. `variant` serves other counts."""
 
-    def __init__(self, bindings: Bindings, kernel: Kernel, source: str) -> None:
+    def __init__(
+        self,
+        bindings: Bindings,
+        kernel: Kernel,
+        source: str,
+        pieces: tuple[int, ...],
+        variant: "Callable[[tuple[int, ...]], Pipeline] | None",
+    ) -> None:
         self._bindings = bindings
+        self._pieces, self._variant = pieces, variant
         self._queue = queue = bindings.queue
         self._name = kernel.name
         self._written = [slot for slot, memory in enumerate(kernel.buffers) if memory.writable]
@@ -82,13 +94,14 @@ class Pipeline:
             {"type": lib.WGPUBufferBindingType_Storage}
             if memory.writable
             else {"type": lib.WGPUBufferBindingType_ReadOnlyStorage}
-            for memory in kernel.buffers
+            for memory, count in zip(kernel.buffers, pieces)
+            for _ in range(count)
         ]
-        self._argument_range: list[tuple[Handle, int]] = []
+        self._argument_range: list[Range] = []
         if size > queue.max_immediate_bytes:
             window = max(256, 1 << (size - 1).bit_length())  # Few sizes, so that layouts are few.
             kinds.append({**_UNIFORM, "hasDynamicOffset": True, "minBindingSize": window})
-            self._argument_range.append((queue.arguments.handle, window))
+            self._argument_range.append((queue.arguments.handle, 0, window))
         self._layout = bindings.layout(kinds)
         layouts = [self._layout]
         self._tables: Handle = None
@@ -102,7 +115,7 @@ class Pipeline:
         self._table_buffer = self._queue.device.create_buffer(len(contents), usage)
         handle = self._table_buffer.handle
         self._queue.write(handle, contents, len(contents))
-        self._table_group = self._bindings.bind(layout, [(handle, len(contents))])
+        self._table_group = self._bindings.bind(layout, [(handle, 0, len(contents))])
         self._tables = self._table_group.handle
 
     def _compile(self, source: str, layouts: list[Resource], immediate_bytes: int) -> Resource:
@@ -132,7 +145,11 @@ class Pipeline:
         # The library would find this only in the submission, and refuse the whole batch.
         if any(buffers.count(buffers[slot]) > 1 for slot in self._written):
             raise ValueError(f"the kernel {self._name!r} was given a buffer twice, and writes it")
-        ranges = [(buffer.block.resource.handle, buffer.block.size) for buffer in buffers]
+        ranges: list[Range] = []
+        for buffer, count in zip(buffers, self._pieces):
+            handle, size = buffer.block.resource.handle, buffer.block.size
+            step = self._bindings.limits.piece_bytes if count > 1 else size
+            ranges += [(handle, start, min(step, size - start)) for start in range(0, size, step)]
         return self._bindings.bind(self._layout, ranges + self._argument_range)
 
     def launch(
@@ -145,6 +162,11 @@ class Pipeline:
         key = (self._layout, *[buffer.serial for buffer in buffers])
         bound = self._bindings.groups.get(key)
         if bound is None:
+            # Only a variant's layout is ever remembered with a buffer of several pieces.
+            pieces = tuple([self._bindings.limits.pieces(each.block.size) for each in buffers])
+            if self._variant and pieces != self._pieces:
+                self._variant(pieces).launch(groups, buffers, numbers)
+                return
             bound = self._bind(buffers)
             self._bindings.remember(key, bound)
         arguments = self._arguments.pack(groups, numbers)

@@ -6,6 +6,8 @@ kernel. Two xors with the same zero would cancel, and `a - a` would still look l
 left operands, right operands and fixed values (special constants) each have their own zero.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from array_api_frame.backend import DType, Kernel, Memory, Target, Value
@@ -19,7 +21,7 @@ from array_api_frame_wgpu.wgsl.scalars import (
     type_of,
     wrap,
 )
-from array_api_frame_wgpu.wgsl.storage import View, declarations
+from array_api_frame_wgpu.wgsl.storage import SplitView, View, declarations
 
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*"}
 _BITWISE = {"and": "&", "or": "|", "xor": "^"}
@@ -35,15 +37,24 @@ _FAMILIES = {
 _TAKE_LITERALS = frozenset(("select", "store", "store_run", "atomic", "variable", "set", "loop"))
 
 
-def render(kernel: Kernel, target: Target, max_immediate_bytes: int) -> str:
-    """Return a module whose entry point is `main`."""
+def render(
+    kernel: Kernel,
+    target: Target,
+    max_immediate_bytes: int,
+    pieces: Sequence[int] = (),
+    piece_bytes: int = 0,
+) -> str:
+    """Return a module whose entry point is `main`. `pieces` counts each buffer's bindings."""
     views = {memory: View(memory, kernel) for memory in (*kernel.buffers, *kernel.local_memory)}
+    for memory, count in zip(kernel.buffers, pieces):
+        if count > 1:
+            views[memory] = SplitView(memory, kernel, count, piece_bytes)
     body = _Printer(views, np.dtype("float64") not in target.missing_dtypes).body(kernel)
     # Where the rounds of all loops are limited, they are kept for the kernel's own.
     has_loops = any(value.op == "loop" for value in kernel.instructions)
     may_loop = not has_loops or target.max_loop_rounds == Target.max_loop_rounds
     arguments = Arguments(kernel)
-    space = f"@group(0) @binding({len(kernel.buffers)}) var<uniform>"
+    space = f"@group(0) @binding({sum(pieces) or len(kernel.buffers)}) var<uniform>"
     space = "var<immediate>" if arguments.size <= max_immediate_bytes else space
     head = [f"// {kernel.name}", arguments.declaration(), f"{space} arguments: Arguments;"]
     main = [
@@ -282,7 +293,7 @@ class _Printer:
         return wrap(f"bitcast<{type_of(target)}>({a})", target)
 
     def index(self, value: Value, memory: Memory) -> str:
-        """No binding reaches 2**32 elements, so the low half of an index is all of it."""
+        """No buffer exceeds 2**32 elements, so the low half of an index is all of it."""
         index = value.args[0]
         if not _is_constant(index):
             return f"u32({self.names[index.number]})"
@@ -315,9 +326,10 @@ class _Printer:
         memory = value.attribute[0]
         self.emit(*self.views[memory].store(self.index(value, memory), elements))
 
-    def print_atomic(self, value: Value, _: str, operand: str) -> str:
-        memory, name = value.attribute
-        return f"atomic{name.title()}(&{memory.name}[{self.index(value, memory)}], {operand})"
+    def print_atomic(self, value: Value, _: str, operand: str) -> None:
+        memory, operation = value.attribute
+        index = self.index(value, memory)
+        self.emit(*self.views[memory].atomic(f"v{value.number}", operation, index, operand))
 
     def print_barrier(self, value: Value) -> None:
         self.emit("workgroupBarrier();")

@@ -5,7 +5,7 @@ one element, or a word of packed bool, 8-bit or 16-bit elements.
 """
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -58,9 +58,9 @@ def table_bytes(kernel: Kernel) -> bytes:
 class View:
     """One memory of one kernel. Indices are names or parenthesised expressions of type u32."""
 
-    def __init__(self, memory: Memory, kernel: Kernel) -> None:
+    def __init__(self, memory: Memory, kernel: Kernel, suffix: str = "") -> None:
         self.memory = memory
-        self.name = f"tables.{memory.name}" if _is_table(memory) else memory.name
+        self.name = f"tables.{memory.name}" if _is_table(memory) else memory.name + suffix
         self.per_cell = max(4 // memory.dtype.itemsize, 1)
         self.cell = "u32" if self.per_cell > 1 else type_of(memory.dtype)
         loads, stores, has_atomics = self._survey(kernel)
@@ -81,6 +81,9 @@ class View:
             elif isinstance(value.attribute, tuple) and value.attribute[0] is self.memory:
                 uses[value.op.removesuffix("_run")].add(value.attribute[1])
         return uses["load"], uses["store"], bool(uses["atomic"])
+
+    def binding_names(self) -> list[str]:
+        return [self.name]
 
     def array_type(self) -> str:
         entry = f"vec{self.width}<{self.cell}>" if self.width > 1 else self.cell
@@ -160,17 +163,64 @@ class View:
         form = "atomicStore(&{}, {});" if self.is_atomic else "{} = {};"
         return [form.format(self._entry(index, step), cell) for step, cell in enumerate(cells)]
 
+    def atomic(self, result: str, operation: str, index: str, operand: str) -> list[str]:
+        return [f"let {result} = atomic{operation.title()}(&{self.name}[{index}], {operand});"]
+
+
+class SplitView(View):
+    """A buffer that is bound in pieces. Runs are aligned, so none crosses from one to the next."""
+
+    def __init__(self, memory: Memory, kernel: Kernel, pieces: int, piece_bytes: int) -> None:
+        super().__init__(memory, kernel)
+        self._pieces = [View(memory, kernel, f"_{n}") for n in range(pieces)]
+        self._length = piece_bytes // memory.dtype.itemsize
+
+    def binding_names(self) -> list[str]:
+        return [piece.name for piece in self._pieces]
+
+    def functions(self, *, may_loop: bool) -> list[str]:
+        return [text for piece in self._pieces for text in piece.functions(may_loop=may_loop)]
+
+    def _choose(self, index: str, access: Callable[[View, str], list[str]]) -> list[str]:
+        """Mesa would make a loop of a `switch`, and it limits the rounds of loops."""
+        lines = []
+        for n, piece in enumerate(self._pieces):
+            test = f"if {index} / {self._length}u == {n}u " * (piece is not self._pieces[-1])
+            lines.append("} else " * (n > 0) + test + "{")
+            lines += [f"  {line}" for line in access(piece, f"({index} % {self._length}u)")]
+        return [*lines, "}"]
+
+    def load(self, result: str, index: str, parts: int) -> tuple[list[str], list[str]]:
+        names = [f"{result}_{part}" for part in range(parts)]
+
+        def read(piece: View, place: str) -> list[str]:
+            statements, elements = piece.load("found", place, parts)
+            return statements + [f"{name} = {each};" for name, each in zip(names, elements)]
+
+        variables = [f"var {name}: {type_of(self.memory.dtype)};" for name in names]
+        return variables + self._choose(index, read), names
+
+    def store(self, index: str, elements: Sequence[str]) -> list[str]:
+        return self._choose(index, lambda piece, place: piece.store(place, elements))
+
+    def atomic(self, result: str, operation: str, index: str, operand: str) -> list[str]:
+        def update(piece: View, place: str) -> list[str]:
+            return [*piece.atomic("found", operation, place, operand), f"{result} = found;"]
+
+        return [f"var {result}: {self.cell};", *self._choose(index, update)]
+
 
 def _batched(items: Sequence[str], size: int) -> list[Sequence[str]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def declarations(kernel: Kernel, views: dict[Memory, View]) -> list[str]:
-    lines = []
-    for slot, memory in enumerate(kernel.buffers):
+    lines: list[str] = []
+    for memory in kernel.buffers:
         space = "storage, read_write" if memory.writable else "storage, read"
         array = views[memory].array_type()
-        lines.append(f"@group(0) @binding({slot}) var<{space}> {memory.name}: {array};")
+        for name in views[memory].binding_names():
+            lines.append(f"@group(0) @binding({len(lines)}) var<{space}> {name}: {array};")
     fields = []
     for memory in kernel.local_memory:
         array = views[memory].array_type()
