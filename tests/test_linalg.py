@@ -282,6 +282,16 @@ def test_input_that_is_not_finite(device, bad):
     assert not math.isfinite(la.det(x))
 
 
+@pytest.mark.parametrize("stack", [(), (2,)])
+def test_elimination_does_not_lose_a_nan(device, stack):
+    host = np.tile(np.array([[2, 1, 0], [1, 3, 1], [0, 1, 4]], "float32"), (*stack, 1, 1))
+    host.reshape(-1, 3, 3)[0, 1, 0] = math.nan
+    x, spoiled = xp.asarray(host), np.isnan(host).any((-2, -1)).ravel()
+    for result in (la.det(x), la.slogdet(x).logabsdet, la.inv(x), la.solve(x, xp.ones_like(x))):
+        found = np.isnan(np.asarray(result)).reshape(spoiled.size, -1)
+        assert np.array_equal(found.any(axis=1), spoiled)
+
+
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3, 3), (2, 0, 0), (3, 0), (2, 0, 3)])
 def test_empty_matrices_and_stacks(device, shape):
     names = ["qr", "svd", "svdvals", "pinv", "matrix_norm", "trace", "diagonal"]

@@ -61,7 +61,7 @@ def factorise(name: str, caller: str, x: Array, *arguments: Any) -> Any:
     try:
         if has_routine(name, x):
             with suppress(NotImplementedError):
-                return call_routine(name, x, *arguments)
+                return _keep_nan(name, x, call_routine(name, x, *arguments))
         if name in ("det", "slogdet"):
             return _determinant(*factorise("lu_pivots", caller, x), split=name == "slogdet")
         if name in ("eig", "eigvals"):
@@ -70,6 +70,16 @@ def factorise(name: str, caller: str, x: Array, *arguments: Any) -> Any:
         return getattr(module, name)(x, *arguments)
     except LinAlgError:
         raise failure(name, caller) from None
+
+
+def _keep_nan(name: str, x: Array, result: Any) -> Any:
+    """Give NaN for each matrix that holds one, which a GPU vendor's LU may take for a zero."""
+    if name not in ("solve", "inv", "lu_pivots") or runtime_of_array(x).is_host:
+        return result
+    spoiled = utility.any(apply(table.ISNAN, x), axis=(-2, -1), keepdims=True)
+    if name == "lu_pivots":
+        return apply(table.WHERE, spoiled[..., 0], np.nan, result[0]), result[1]
+    return apply(table.WHERE, spoiled, np.nan, result)
 
 
 def _on_host(name: str, caller: str, x: Array) -> Array | tuple[Array, ...]:
