@@ -46,6 +46,10 @@ class Defaults(NamedTuple):
     def of_kind(self, kind: str) -> DType:
         return (bool_, self.integer, self.real, self.complex)[_RANK[kind]]
 
+    def integer_for(self, dtype: DType) -> DType:
+        """Return the signed dtype to count in. A device may emulate wider ones than its default."""
+        return int64 if dtype.itemsize == 8 else self.integer
+
 
 @cache
 def bfloat16() -> DType:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from array_api_frame._base import dtypes
@@ -12,6 +13,7 @@ from array_api_frame._base.dtypes import DType, HostArray
 from array_api_frame._base.settings import FUSION_MODES, setting
 from array_api_frame._core import profiling
 from array_api_frame._core.profiling import Event
+from array_api_frame._kernels.narrowing import WIDE, narrow_kernel, splitting_parameters
 from array_api_frame.backend import Buffer, Executor, Kernel, Launch
 
 if TYPE_CHECKING:
@@ -41,6 +43,10 @@ class Runtime:
         real = dtypes.float32 if dtypes.float64 in missing else dtypes.float64
         integer = dtypes.int32 if dtypes.int64 in missing else dtypes.int64
         self.defaults = dtypes.Defaults(integer, real, dtypes.complex_of(real))
+        # Emulated integers are there for those who name them, but too slow to be the default.
+        self._emulates_int64 = not self.target.simd and {dtypes.int64, dtypes.float64} <= missing
+        if self._emulates_int64:
+            self.target = replace(self.target, missing_dtypes=missing - WIDE)
         self.set_fusion(setting("FUSION", "auto", FUSION_MODES))
 
     def set_fusion(self, mode: str) -> None:
@@ -69,7 +75,9 @@ class Runtime:
     def _load(self, kernel: Kernel) -> Program:
         from array_api_frame._core import disk_cache  # Its imports are slow.
 
-        executor = self.executor
+        executor, parameters = self.executor, kernel.parameters
+        if self._emulates_int64:
+            kernel = narrow_kernel(kernel, executor.target)
         source = executor.render(kernel)
         key = disk_cache.key_of(executor.compiler, source)
         binary = disk_cache.read(key)
@@ -79,7 +87,10 @@ class Runtime:
             if binary is not None:
                 disk_cache.write(key, binary)
         event = Event("kernel", str(self.device), kernel.name, source)
-        return Program(executor.load(kernel, source, binary), event)
+        launch = executor.load(kernel, source, binary)
+        if kernel.parameters != parameters:
+            launch = splitting_parameters(launch, parameters)
+        return Program(launch, event)
 
     def launch(
         self,

@@ -49,7 +49,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     if not x.size:
         return fill(runtime, (minlength,), real if weighted else index, 0)
 
-    x = cast(x, index)
+    x = cast(x, runtime.defaults.integer_for(x.dtype))
     if has_routine("bincount", x):
         try:
             return call_routine("bincount", x, weights, minlength)  # type: ignore[no-any-return]
@@ -61,6 +61,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
         lowest = item(statistics.min(x))
         cause = f"{lowest} is negative" if lowest < 0 else f"{bins} bins are too many"
         raise ValueError(f"bincount: {cause}")
+    x = cast(x, index)
     return _counts(x, bins) if weights is None else _totals(x, weights, bins)
 
 

@@ -41,7 +41,7 @@ def unravel_index(indices: Array, shape: Any, order: str = "C") -> tuple[Array, 
     """Turn indices into a flattened array into one array of indices for each axis of `shape`."""
     given, lengths = as_array(indices, "unravel_index"), as_shape(shape, "unravel_index")
     by_rows = choice(order, ("C", "F"), "order", "unravel_index") == "C"
-    index, size = runtime_of_array(given).defaults.integer, prod(lengths)
+    index, size = runtime_of_array(given).defaults.integer_for(given.dtype), prod(lengths)
     if given.dtype.kind not in "iu":
         raise TypeError(f"unravel_index: the indices must be integers, not {given.dtype}")
     if size > np.iinfo(index).max:

@@ -93,7 +93,8 @@ def _from_python(obj: Any, dtype: DType | None, runtime: Runtime | None) -> Arra
     host = quietly(np.array, obj, dtype)
     if host.dtype.kind == "O" and type(leaf) is int:
         raise OverflowError("asarray: an integer is too large for every integer dtype")
-    if dtype is None and host.dtype in runtime.target.missing_dtypes and host.dtype.kind != "u":
+    not_native = runtime.executor.target.missing_dtypes
+    if dtype is None and host.dtype in not_native and host.dtype.kind != "u":
         # Python's numbers have no width, so they take the device's. np.float64 is one of them.
         if isinstance(leaf, int | float | complex | list | tuple | range):
             host = quietly(np.array, obj, runtime.defaults.of_kind(host.dtype.kind))

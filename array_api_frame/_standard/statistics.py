@@ -39,7 +39,7 @@ def total_dtype(x: Array, dtype: DType | None) -> DType:
         return as_dtype(dtype)
     if x.dtype.kind not in "biu":
         return x.dtype
-    default = runtime_of_array(x).defaults.integer
+    default = runtime_of_array(x).defaults.integer_for(x.dtype)
     return dtypes.unsigned_of(default) if x.dtype.kind == "u" else default
 
 
