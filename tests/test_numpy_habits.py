@@ -50,3 +50,10 @@ def test_a_library_that_copies_what_may_be_shared_can_write_to_its_copy(device):
     host = np.asarray(x)
     assert np.may_share_memory(host, x) and np.may_share_memory(x, host)
     assert not np.may_share_memory(np.array(x), x)
+
+
+@pytest.mark.parametrize("dtype", [xp.float32, xp.complex64])
+@pytest.mark.parametrize("length", [1, 2, 4, 100])
+def test_negative_zeros_add_up_to_positive_zero(device, compiled, dtype, length):
+    total = xp.sum(-xp.zeros(length, dtype=dtype))
+    assert np.asarray(total).tobytes() == np.sum(-np.zeros(length, dtype)).tobytes()

@@ -9,7 +9,7 @@ from math import prod
 
 import numpy as np
 
-from array_api_frame._base.dtypes import DType, HostArray
+from array_api_frame._base.dtypes import DType, HostArray, kind_of
 from array_api_frame._base.layout import Layout, Shape, dense
 from array_api_frame._base.quiet import quietly, silenced
 from array_api_frame._core.array import Array
@@ -47,7 +47,10 @@ def reduce(reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtyp
     if not x.size:
         return fill(runtime, result_shape, dtype, reducer.identity(dtype))
     if count <= _UNROLLED and reducer.op is not None and dtype.kind in reducer.op.exact_kinds:
-        return _unrolled(reducer.op, cast(x, dtype), axes, keepdims)
+        result = _unrolled(reducer.op, cast(x, dtype), axes, keepdims)
+        # Longer sums start from +0, as NumPy's do, so negative zeros add up to +0.
+        is_signed_sum = reducer is SUM and kind_of(dtype) in "fc"
+        return apply(reducer.op, result, 0, lazily=True) if is_signed_sum else result
     step = _reduce_step(reducer, x._form, axes, keepdims, dtype)
     if runtime.fusion != "off":
         steps.remember((reducer, x._form, axes, keepdims, dtype), step)
