@@ -88,7 +88,7 @@ def test_hardware_comes_first_and_each_gpu_once() -> None:
 def test_software_is_labelled(executor: Any) -> None:
     assert executor.is_hardware != ("software" in executor.description)
     assert executor.is_hardware != (executor.target.max_loop_rounds == 65535)
-    assert executor.dlpack_device == (15, 0)
+    assert (executor.dlpack_device == (7, 0)) == ("Vulkan" in executor.description)
 
 
 def test_a_wrong_index_or_profile_says_what_exists(monkeypatch: pytest.MonkeyPatch) -> None:

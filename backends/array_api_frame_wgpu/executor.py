@@ -17,6 +17,8 @@ from array_api_frame_wgpu.pipelines import Bindings, Pipeline
 from array_api_frame_wgpu.transfers import Transfers
 from array_api_frame_wgpu.wgsl.render import render
 
+# The standard lists DLPack's codes for these interfaces, and not its code for WebGPU.
+_DLPACK_CODES = {"Vulkan": 7, "Metal": 8}
 _DLPACK_WEBGPU = 15
 # Mesa 22's lavapipe silently leaves its loops after this many rounds.
 _SOFTWARE_LOOP_ROUNDS = 65535
@@ -48,7 +50,7 @@ class WgpuExecutor(Executor):
         self.target = _target(adapter, self._device, limits.max_buffers)
         self.description = adapter.description + (", baseline profile" if baseline else "")
         self.compiler = f"wgpu-native {native.VERSION} {self.description}"
-        self.dlpack_device = (_DLPACK_WEBGPU, index)
+        self.dlpack_device = (_DLPACK_CODES.get(adapter.interface, _DLPACK_WEBGPU), index)
         self.is_hardware = adapter.is_hardware
         self.max_bytes = limits.max_bytes
 
