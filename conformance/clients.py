@@ -39,7 +39,9 @@ def known_failures(client, options):
     circumstances = {device.kind, "cpu" if device == "cpu" else "gpu"}
     if device != "cpu" or options.fusion == "always":
         circumstances.add("generated kernels")
-    if "float64" not in xp.__array_namespace_info__().dtypes(device=device):
+    info = xp.__array_namespace_info__()
+    circumstances.add(f"default {info.default_dtypes(device=device)['integral']}")
+    if "float64" not in info.dtypes(device=device):
         circumstances.add("no float64")
     groups = tomllib.loads((HERE / "known_failures.toml").read_text(encoding="utf-8"))
     return {
