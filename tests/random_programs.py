@@ -1,6 +1,6 @@
 """Generates random array programs, and checks that fusion cannot be seen in their results.
 
-A program is Python text over `xp`, written while it runs on NumPy. Those with an even seed use only
+A program is Python text over `xp`, written while it runs on the CPU. Those with an even seed use only
 exact operations and must match NumPy bit for bit; the others must match themselves in every mode.
 
     python tests/random_programs.py --device cpu --seeds 0 1000
@@ -14,10 +14,29 @@ import warnings
 import numpy as np
 
 import array_api_frame as xp
+from array_api_frame._base.dtypes import STANDARD
 from array_api_frame._core.control import forget_plans
 from array_api_frame._core.devices import runtime_of
+from array_api_frame._standard import elementwise
 
-DTYPES = ["bool", "int8", "uint8", "int16", "int32", "uint32", "int64", "float32", "float64"]
+DTYPES = [dtype.name for dtype in (*STANDARD, xp.float16)]
+ARITY = {name: getattr(xp, name).__code__.co_argcount for name in elementwise.__all__}
+# With the elementwise functions, these cover the namespace. Their results have fixed shapes.
+CALLS = (
+    """
+    xp.sort({a}, descending=True); xp.argsort({a}, axis=0); xp.cumulative_prod({a}, axis=-1)
+    xp.tril({a}); xp.triu({a}, k=1); xp.repeat({a}, 2, axis=0); xp.pad({a}, 1); xp.isin({a}, {b})
+    xp.take_along_axis({a}, xp.argsort({a}), axis=-1); xp.searchsorted(xp.sort({a}), {b})
+    xp.vecdot({a}, {b}); xp.linalg.vector_norm({a}, axis=0); xp.linalg.outer({a}, {a})
+    xp.linalg.diagonal({a}); xp.linalg.trace({a}); xp.nansum({a}, axis=0); xp.nanmax({a})
+    xp.median({a}, axis=-1); xp.isclose({a}, {b}); xp.special.erf({a}); xp.zeros_like({a})
+    xp.fft.fftshift({a}); xp.unstack({a})[0]; xp.meshgrid({a}, {a})[1]; {a}.real; {a}.imag
+    xp.astype({a} > 1, xp.int32) @ xp.astype({a} < 4, xp.int32).mT
+    xp.random.default_rng(1).random({a}.shape, dtype=xp.float32) + {a}
+""".strip()
+    .replace("\n    ", "; ")
+    .split("; ")
+)
 LENGTHS = [1, 2, 3, 4, 5, 8, 17, 33, 70]
 LARGEST = 6000
 
@@ -43,15 +62,17 @@ class Writer:
     def __init__(self, seed, dtypes, shares):
         self.random = random.Random(seed)
         self.exact = seed % 2 == 0
-        self.dtypes = dtypes
+        # NumPy's complex products use FMA, which changes their last bits.
+        self.dtypes = [name for name in dtypes if name[0] != "c" or not self.exact]
         self.shares = shares
-        self.scope = environment(np, shares)
+        # NumPy is the judge of exact programs. For the others, anything that has the shapes will do.
+        self.scope = environment(np if self.exact else xp, shares)
         self.lines, self.names, self.hosts = [], [], []
 
     def write(self):
         moves = [self.create] * 2 + [self.elementwise] * 8 + [self.view] * 5 + [self.reduce] * 3
         moves += [self.assign] * 3 + [self.update] * 3 + [self.forget] * 4 + [self.rearrange] * 2
-        moves += [self.outside, self.observe, self.select]
+        moves += [self.outside, self.observe, self.select] + [self.call] * 5 * (not self.exact)
         for _ in range(self.random.randint(8, 40)):
             (self.pick(moves) if self.names else self.create)()
         for name in self.random.sample(self.names, len(self.names)) + self.hosts:
@@ -66,9 +87,9 @@ class Writer:
         self.lines.append(line)
 
     def define(self, expression):
-        """Name the expression, unless NumPy refuses it or it is too big or of a missing dtype."""
+        """Name the expression, unless it is refused, too big or of a missing dtype."""
         try:
-            value = np.asarray(eval(expression, self.scope))
+            value = self.scope["xp"].asarray(eval(expression, self.scope))
         except (TypeError, ValueError, IndexError, OverflowError):
             return
         if value.size <= LARGEST and value.ndim <= 4 and value.dtype.name in self.dtypes:
@@ -121,6 +142,14 @@ class Writer:
             choices += [f"xp.{name}({a})" for name in ("exp", "sin", "tanh", "log", "sqrt") * 2]
             choices += [f"xp.maximum({a}, {b})", f"{a} ** {b}", f"xp.abs({a} + {b} * 1j)"]
         self.define(self.pick(choices))
+
+    def call(self):
+        a, value = self.array()
+        name = self.pick(list(ARITY))
+        function = f"xp.{name}({', '.join(['{a}', '{b}', '9'][: ARITY[name]])})"
+        self.define(
+            self.pick([function, self.pick(CALLS)]).format(a=a, b=self.operand(value.shape))
+        )
 
     def key(self, shape):
         parts = []
@@ -175,13 +204,13 @@ class Writer:
 
     def writable(self):
         a, value = self.array()
-        return (a, value) if value.flags.writeable else (None, None)
+        return (a, value) if np.asarray(value).flags.writeable else (None, None)
 
     def fitting(self, target, shape):
         """Return an operand that can be stored in the target with a defined result."""
         source = self.operand(shape, into=True)
-        is_float = np.asarray(eval(source, self.scope)).dtype.kind == "f"
-        return source if target.dtype.kind == "f" or not is_float else "1"
+        kind = np.asarray(eval(source, self.scope)).dtype.kind
+        return source if kind in "biu" or kind == target.dtype.kind else "1"
 
     def assign(self):
         a, value = self.writable()
@@ -203,7 +232,7 @@ class Writer:
             return
         target = self.pick([a, f"{a}[{self.key(value.shape)}]"])
         source = self.fitting(value, eval(target, self.scope).shape)
-        promoted = np.result_type(value, eval(source, self.scope))
+        promoted = self.scope["xp"].result_type(value, eval(source, self.scope))
         fits = np.can_cast(promoted, value.dtype, "same_kind") and promoted.name in self.dtypes
         if fits and value.dtype != bool:
             self.run(f"{target} {self.pick('+-*')}= {source}")
@@ -246,6 +275,9 @@ def assert_same_bits(first, second, flushes):
     for number, (a, b) in enumerate(zip(first, second)):
         assert (a.dtype, a.shape) == (b.dtype, b.shape), f"observation {number}"
         same = a == b
+        if a.dtype.kind == "c":
+            assert_same_bits([a.real, a.imag], [b.real, b.imag], flushes)
+            continue
         if a.dtype.kind == "f":
             same = (same & (np.signbit(a) == np.signbit(b))) | (np.isnan(a) & np.isnan(b))
             same |= flushes & (np.maximum(abs(a), abs(b)) < np.finfo(a.dtype).smallest_normal)
@@ -258,7 +290,8 @@ def check(seed, device, compiling=True):
     missing = {dtype.name for dtype in runtime.target.missing_dtypes}
     writer = Writer(seed, [name for name in DTYPES if name not in missing], runtime.is_host)
     with warnings.catch_warnings(action="ignore"):
-        program = writer.write()
+        with xp.default_device("cpu"):
+            program = writer.write()
     # A low limit for small arrays mixes them with pending ones.
     limits = ([20] if runtime.is_host else []) + ([-1] if compiling else [])
     try:
