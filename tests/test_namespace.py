@@ -128,7 +128,8 @@ def test_integers_of_any_range_compare_exactly(device, compiled):
     require("uint64")
     assert_array_equal(xp.asarray([0, 255], dtype=xp.uint8) < 1000, [True, True])
     assert_array_equal(-1 == xp.asarray([255], dtype=xp.uint8), [False])  # noqa: SIM300
-    signed, unsigned = xp.asarray([-1, 2**63 - 1]), xp.asarray([2**63] * 2, dtype=xp.uint64)
+    signed = xp.asarray([-1, 2**63 - 1], dtype=xp.int64)
+    unsigned = xp.asarray([2**63] * 2, dtype=xp.uint64)
     assert_array_equal(signed < unsigned, [True, True])
 
 

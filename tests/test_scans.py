@@ -30,7 +30,8 @@ def test_sums_along_every_axis_and_layout(shape):
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint32", "int64", "float64", "complex64"])
 def test_sums_of_each_kind(dtype):
     host = small_numbers((3000, 12), dtype)
-    total = {"b": index_dtype(), "i": index_dtype(), "u": f"u{index_dtype().itemsize}"}
+    width = max(index_dtype().itemsize, host.itemsize)
+    total = {"b": f"i{width}", "i": f"i{width}", "u": f"u{width}"}
     for x, axis in ((host.reshape(-1), 0), (host, 0)):
         expected = np.cumsum(x, axis, total.get(host.dtype.kind))
         assert_same(xp.cumulative_sum(xp.asarray(x), axis=axis), expected)
