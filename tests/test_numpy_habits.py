@@ -57,3 +57,9 @@ def test_a_library_that_copies_what_may_be_shared_can_write_to_its_copy(device):
 def test_negative_zeros_add_up_to_positive_zero(device, compiled, dtype, length):
     total = xp.sum(-xp.zeros(length, dtype=dtype))
     assert np.asarray(total).tobytes() == np.sum(-np.zeros(length, dtype)).tobytes()
+
+
+def test_a_stored_true_is_the_byte_one_whatever_was_there(device, compiled):
+    raw = xp.asarray(np.full(8, 0xFC, np.uint8), copy=True)
+    raw.view(xp.bool)[1::2] = xp.asarray([True, False, True, True])
+    assert_array_equal(np.asarray(raw[1::2]), [1, 0, 1, 1])

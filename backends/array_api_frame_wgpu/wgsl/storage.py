@@ -37,7 +37,9 @@ _STORE_FLAG = """\
 fn store_{name}(index: u32, bits: u32) {{
   let word = &{name}[index / 4u];
   let shift = index % 4u * 8u;
-  if bits == 0u {{ atomicAnd(word, ~(0xffu << shift)); }} else {{ atomicOr(word, 1u << shift); }}
+  // Pooled memory holds old bytes, and NumPy needs a true to be exactly 1.
+  atomicAnd(word, ~((0xffu ^ bits) << shift));
+  if bits != 0u {{ atomicOr(word, 1u << shift); }}
 }}"""
 
 
