@@ -1,7 +1,7 @@
 """Generates random array programs, and checks that fusion cannot be seen in their results.
 
-A program is Python text over `xp`, written while it runs on the CPU. Those with an even seed use only
-exact operations and must match NumPy bit for bit; the others must match themselves in every mode.
+A program is Python text over `xp`, written while it runs on the CPU. Those with an even seed use
+only exact operations and must match NumPy bit for bit. All must be the same in every mode.
 
     python tests/random_programs.py --device cpu --seeds 0 1000
 """
@@ -65,7 +65,7 @@ class Writer:
         # NumPy's complex products use FMA, which changes their last bits.
         self.dtypes = [name for name in dtypes if name[0] != "c" or not self.exact]
         self.shares = shares
-        # NumPy is the judge of exact programs. For the others, anything that has the shapes will do.
+        # NumPy is the judge of exact programs. For the others, only the shapes matter here.
         self.scope = environment(np if self.exact else xp, shares)
         self.lines, self.names, self.hosts = [], [], []
 
@@ -136,7 +136,7 @@ class Writer:
         choices = [f"{a} {symbol} {b}" for symbol in ("+", "+", "-", "*", "*", "/", "<", "==", "&")]
         choices += [f"{b} - {a}", f"-{a}", f"abs({a})", f"{a} * 0.3", f"({a} + {b}) * {c}"]
         choices += [f"xp.where({a} > {b}, {a}, {c})", f"xp.astype({a}, xp.float32)"]
-        if value.dtype.kind in "iu":
+        if value.dtype.kind in "iu" and np.asarray(eval(b, self.scope)).dtype.kind in "biu":
             choices += [f"{a} // {b}", f"{a} % {b}", f"xp.astype({a}, xp.{self.pick(self.dtypes)})"]
         if value.dtype.kind == "f" and not self.exact:
             choices += [f"xp.{name}({a})" for name in ("exp", "sin", "tanh", "log", "sqrt") * 2]
@@ -223,7 +223,10 @@ class Writer:
         # NumPy itself can miss an overlap between views with different strides.
         safe = f"xp.asarray({source}, copy=True)"
         line = self.pick([f"{a}[{key}] = {{}}", f"{a}[{key}] = {{}} * 2", f"{a}[{a} > 2] = 1"])
-        exec(line.format(safe if source[0] in "vx" else source), self.scope)
+        try:
+            exec(line.format(safe if source[0] in "vx" else source), self.scope)
+        except OverflowError:
+            return  # NumPy makes a scalar of a 0-d result, and checks its range.
         self.lines.append(line.format(source))
 
     def update(self):

@@ -161,3 +161,16 @@ def test_long_unaligned_rows(device, shape):
     x[..., 1:, 1:] += x[..., :-1, :-1] * 2
     host[..., 1:, 1:] += host[..., :-1, :-1] * 2
     assert_array_equal(x, host)
+
+
+@pytest.mark.parametrize("size", [17, 170_001])
+def test_overlapping_vectors_of_unequal_strides(device, size):
+    x, start = xp.arange(size), size // 3
+    x[::2] = x[start : start + (size + 1) // 2]
+    assert_array_equal(x[::2], np.arange(start, start + (size + 1) // 2))
+
+
+def test_one_element_from_the_cpu_is_cast_like_any_array(device):
+    x = xp.zeros(50_000, dtype=xp.uint8)
+    x[1:] = xp.asarray([257], dtype=xp.int32, device="cpu")
+    assert int(x[-1]) == 1

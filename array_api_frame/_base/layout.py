@@ -110,7 +110,7 @@ def dense(shape: Shape, order: Sequence[int] | None = None) -> Layout:
 
 
 def memory_order(layouts: Sequence[Layout]) -> list[int]:
-    """Sort the axes of equally shaped layouts from slowest to fastest; row-major settles doubt."""
+    """Sort the axes of layouts from slowest to fastest; row-major settles doubt."""
     order: list[int] = []
     for axis in range(len(layouts[0].shape)):
         position = len(order)

@@ -76,6 +76,8 @@ def assign(target: Array, value: Operand, caller: str = "assignment") -> None:
     known = prepare_value(target, target.shape, value, caller)
     if target._host is not None:
         source = native_view(known) if isinstance(known, Array) else known
+        if type(source) is np.ndarray and np.may_share_memory(source, target._host):
+            source = source.copy()  # NumPy misses some overlaps of vectors with unequal strides.
         quietly(target._host.__setitem__, ..., source)
         return
     form = target._form

@@ -131,7 +131,8 @@ def capture(runtime: Runtime, operands: Sequence[Known], size: int, caller: str)
 def use_of(description: Description, shape: Shape, cast: DType) -> Use:
     if isinstance(description, Form):
         return Use(description.dtype, description.layout.broadcast(shape), cast)
-    return Use(cast, None, cast)
+    # A Python number is converted outright; a typed one is cast in the kernel, as an array is.
+    return Use(cast if isinstance(description, type) else description, None, cast)
 
 
 def result_layout(uses: Sequence[Use], shape: Shape) -> Layout:
@@ -140,7 +141,7 @@ def result_layout(uses: Sequence[Use], shape: Shape) -> Layout:
 
 
 def _converters(uses: Sequence[Use]) -> tuple[Any, ...]:
-    converters = [None if use.layout else signatures.converter(use.cast) for use in uses]
+    converters = [None if use.layout else signatures.converter(use.dtype) for use in uses]
     return tuple(converters) if any(converters) else ()
 
 

@@ -9,7 +9,7 @@ from math import prod
 
 import numpy as np
 
-from array_api_frame._base.dtypes import DType, HostArray, kind_of
+from array_api_frame._base.dtypes import DType, HostArray, is_half, kind_of
 from array_api_frame._base.layout import Layout, Shape, dense
 from array_api_frame._base.quiet import quietly, silenced
 from array_api_frame._core.array import Array
@@ -18,19 +18,29 @@ from array_api_frame._core.dispatch import apply
 from array_api_frame._core.evaluation import pending_node
 from array_api_frame._core.graph import Form, Step, Use, form_of
 from array_api_frame._core.recording import native_view, record, steps
-from array_api_frame._core.wrapping import of_node, of_small, of_view, runtime_of_array
+from array_api_frame._core.wrapping import (
+    is_pending,
+    layout_of,
+    of_native,
+    of_node,
+    of_small,
+    of_view,
+    runtime_of_array,
+)
 from array_api_frame._kernels.reduction import arrange
 from array_api_frame._ops.op import Op
 from array_api_frame._ops.reducers import SUM, Reducer
 
 # Up to this many elements are combined by elementwise operations, which fuse with their readers.
 _UNROLLED = 4
+_NUMPY_LOCATES = 256  # In longer rows, NumPy's argmax is faster than the kernel's.
 _NUMPY_PLAIN_SUM = 16  # NumPy's pairwise sum adds this many terms in sequence too.
 
 
 def reduce(reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtype: DType) -> Array:
     """Convert `x` to `dtype` and reduce it. The axes are distinct, sorted and not negative."""
-    if x._host is None and x._storage.lease is None:
+    by_numpy = reducer.locates and _is_stored_in_long_rows(x, axes)
+    if x._host is None and x._storage.lease is None and not by_numpy:
         if step := steps.get((reducer, x._form, axes, keepdims, dtype)):
             return of_node(pending_node(step, (x._storage.node, None)[: len(step.uses)]))
     runtime, shape = runtime_of_array(x), x.shape
@@ -39,8 +49,9 @@ def reduce(reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtyp
         raise ValueError(
             f"{reducer.name}: there are no elements along axes {axes} of shape {shape}"
         )
-    if x.size <= runtime.small and count:
-        return of_small(_on_host(reducer, native_view(x), tuple(axes), keepdims, dtype, count))
+    if by_numpy or (x.size <= runtime.small and count):
+        host = _on_host(reducer, native_view(x), tuple(axes), keepdims, dtype, count)
+        return of_native(runtime, host) if by_numpy else of_small(host)
     result_shape = _result_shape(shape, axes, keepdims)
     if reducer.locates and (count == 1 or not x.size):
         return fill(runtime, result_shape, runtime.defaults.integer, 0)
@@ -56,6 +67,16 @@ def reduce(reducer: Reducer, x: Array, axes: Sequence[int], keepdims: bool, dtyp
         steps.remember((reducer, x._form, axes, keepdims, dtype), step)
     at_once = runtime.fusion == "off" or x._storage.is_shared()
     return of_node(record(step, [x._storage.node, None][: len(step.uses)], at_once))
+
+
+def _is_stored_in_long_rows(x: Array, axes: Sequence[int]) -> bool:
+    """Whether NumPy may do the work, and finds the reduced elements side by side."""
+    if not 0 <= runtime_of_array(x).small < x.size or is_pending(x) or is_half(x.dtype):
+        return False
+    kept = [axis for axis in range(x.ndim) if axis not in axes]
+    rows = layout_of(x).take_axes([*kept, *axes])
+    is_long = prod(rows.shape[len(kept) :]) > _NUMPY_LOCATES
+    return is_long and rows.strides == dense(rows.shape).strides
 
 
 def _result_shape(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -93,9 +94,10 @@ def of_host_copy(runtime: Runtime, host: HostArray) -> Array:
     return of_node(uploaded_node(runtime, host))
 
 
-def allocate(runtime: Runtime, shape: Shape, dtype: DType) -> Array:
-    """Return an uninitialised, row-major array."""
-    form = form_of(runtime, dtype, dense(shape))
+def allocate(runtime: Runtime, shape: Shape, dtype: DType, like: Sequence[Array] = ()) -> Array:
+    """Return an uninitialised array: row-major, or if large in the memory order of others."""
+    order = memory_order([layout_of(each) for each in like]) if like else None
+    form = form_of(runtime, dtype, dense(shape, order))
     if form.size <= runtime.small:
         return of_small(np.empty(shape, dtype))
     release_orphans()

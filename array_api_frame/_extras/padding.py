@@ -72,7 +72,7 @@ def pad(array: Array, pad_width: Any, mode: str = "constant", *, constant_values
         raise ValueError(f"pad: the mode {mode!r} cannot extend an empty axis of shape {x.shape}")
     shape = tuple(length + sum(pair) for length, pair in zip(x.shape, widths))
     inside = [slice(before, before + length) for length, (before, _) in zip(x.shape, widths)]
-    result = allocate(runtime_of_array(x), shape, x.dtype)
+    result = allocate(runtime_of_array(x), shape, x.dtype, like=[x])
     result[tuple(inside)] = x
     for axis, (length, (before, after)) in enumerate(zip(x.shape, widths)):
         # Earlier axes are complete, so this one's borders fill the corners too.

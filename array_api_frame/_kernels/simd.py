@@ -27,7 +27,7 @@ from array_api_frame._ops import elements
 from array_api_frame._ops.elements import Element
 
 _TILE = 16384  # Elements: enough to hide the cost of claiming a group, few enough to balance.
-_TRANSPOSED_TILE_SIDE = 64
+_TRANSPOSED_TILE_SIDE = 32
 _FEWEST_ROWS = 32  # Of a partial column sum, so that the partial sums are few.
 
 

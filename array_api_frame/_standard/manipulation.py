@@ -145,7 +145,8 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
     if all(part._host is not None for part in parts):
         hosts: list[Any] = [part._host for part in parts]
         return of_native(runtime, np.concatenate(hosts, axis, dtype=dtype, casting="unsafe"))
-    result = allocate(runtime, (*before, sum(part.shape[axis] for part in parts), *after), dtype)
+    shape = (*before, sum(part.shape[axis] for part in parts), *after)
+    result = allocate(runtime, shape, dtype, like=parts)
     start = 0
     for part in parts:
         assign(views.narrow(result, axis, start, start + part.shape[axis]), part, "concat")
@@ -194,6 +195,11 @@ def roll(
     runtime = runtime_of_array(x)
     if x._host is not None:
         return of_native(runtime, np.roll(x._host, list(totals.values()), list(totals)))
+    order = layout.memory_order([x._form.layout])
+    if order != sorted(order):  # Roll along the memory, so that the result keeps its order.
+        places = tuple(map(order.index, totals))
+        rolled = roll(views.permute(x, order), tuple(totals.values()), axis=places)
+        return views.permute(rolled, [order.index(each) for each in range(x.ndim)])
     shape, strides, offset = x._form.layout
     addresses = positions(runtime, Layout(shape, strides, offset))
     for each, amount in totals.items():

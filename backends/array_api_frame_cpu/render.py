@@ -371,13 +371,14 @@ class _Printer:
         Return each lane's place in it, each place's lane (or `lanes`), its type, pointer and mask.
         """
         (memory, step), (start, active, *_) = value.attribute, value.args
-        count, lowest = self.lanes * abs(step), min(step, 0) * (self.lanes - 1)
+        count = self.lanes << (abs(step) - 1).bit_length()  # LLVM shuffles other sizes badly.
+        lowest = min(step, 0) * (self.lanes - 1)
         places = [lane * step - lowest for lane in range(self.lanes)]
         owners = [places.index(at) if at in places else self.lanes for at in range(count)]
         element = _scalar_type(value.dtype, in_memory=True)
         first = self.pointer(memory, start)
         pointer = "ptr " + self.let(f"getelementptr {element}, {first}, i64 {lowest}")
-        self.prefetch(pointer, count * value.dtype.itemsize, backward=step < 0)
+        self.prefetch(pointer, self.lanes * abs(step) * value.dtype.itemsize, backward=step < 0)
         limit = self.splat("i32", self.names[active.number], count)
         mask = f"<{count} x i1> {self.let(f'icmp slt {_lane_numbers(owners)}, {limit}')}"
         return places, owners, f"<{count} x {element}>", pointer, mask
