@@ -261,3 +261,21 @@ def test_threads_assign_through_disjoint_masks(device, restless):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(64)))
     assert bool(xp.all(x == remainders))
+
+
+@linux
+def test_kernels_load_into_a_fragmented_address_space():
+    """GPU drivers reserve terabytes, and leave small holes far from each other."""
+    program = """import ctypes, mmap
+libc, word = ctypes.CDLL(None), ctypes.c_size_t
+libc.mmap.restype = word
+def reserve(size):
+    return libc.mmap(None, word(size), 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, word(0))
+x = xp.ones(2**20, device="cpu")
+xp.block_until_ready(x)
+base = reserve(2**38)
+for hole in range(base + 2**32, base + 2**38, 2**32):
+    libc.munmap(word(hole), word(mmap.PAGESIZE))
+any(base <= reserve(mmap.PAGESIZE) < base + 2**38 for _ in range(10**6))
+print(float(xp.max(xp.log(xp.exp(x - 1)))))"""
+    assert run_python(program) == "0.0"

@@ -45,7 +45,8 @@ class Compiler:
     def link(self, binary: bytes, *symbols: str) -> Any:
         """Return a mapping from symbols to addresses; the code is unloaded when it is dropped."""
         if self._linker is None:
-            self._linker = llvm.create_lljit_compiler(self._machine)
+            # The older linker maps code and constants apart, and aborts if they land 2 GiB apart.
+            self._linker = llvm.create_lljit_compiler(self._machine, use_jit_link=True)
         library = llvm.JITLibraryBuilder().add_object_img(binary).add_current_process()
         for symbol in symbols:
             library.export_symbol(symbol)
