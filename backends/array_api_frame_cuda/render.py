@@ -7,10 +7,11 @@ import numpy as np
 
 from array_api_frame.backend import DType, Kernel, Memory, Target, Value
 
-# Left out: log2, log10 and pow, which are not exact where the result is whole, and tan, asin and
-# acosh, which CUDA's guide has listed as 4 ULP from the rounded float32 result, so up to 4.5.
+# Left out: log2, log10 and pow, which are not exact where the result is whole; hypot, which missed
+# the accuracy sweep in float64; and tan, asin and acosh, which CUDA's guide has listed as 4 ULP
+# from the rounded float32 result, so up to 4.5.
 _NATIVE_MATH = frozenset((
-    "exp", "expm1", "log", "log1p", "hypot", "fmod", "sin", "cos", "acos", "atan", "atan2",
+    "exp", "expm1", "log", "log1p", "fmod", "sin", "cos", "acos", "atan", "atan2",
     "sinh", "cosh", "tanh", "asinh", "atanh",
 ))  # fmt: skip
 TARGET = Target(simd=False, native_math=_NATIVE_MATH, max_buffers=64, max_shared_bytes=48 * 1024)
