@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import time
 from collections import deque
 from typing import TypeAlias
 
@@ -20,7 +19,6 @@ BATCH_THREADS = 2**24
 COMMAND_THREADS = BATCH_THREADS // 128
 MAX_ARGUMENT_BYTES = 8192
 _MAX_IN_FLIGHT = 16
-_WATCH_SECONDS = 0.003  # A software driver needs the core instead.
 
 
 class Queue:
@@ -41,7 +39,6 @@ class Queue:
         self._alignment: int = device.limits.minUniformBufferOffsetAlignment
         self._handle = lib.wgpuDeviceGetQueue(device.handle)
         self._in_flight: deque[int] = deque()
-        self._watch_seconds = _WATCH_SECONDS if device.is_hardware else 0
         atexit.register(self._wait_at_exit, os.getpid())
 
     def write(self, buffer: Handle, contents: object, nbytes: int) -> None:
@@ -109,12 +106,6 @@ class Queue:
     def wait(self, submission: int) -> None:
         """Wait for this submission and all before it, and let the library run its callbacks."""
         self.device.check("wait for kernels")
-        # Waking from the driver's sleep takes longer than most kernels, so watch for a while first.
-        is_last = not self._in_flight or submission == self._in_flight[-1]
-        patience = time.perf_counter() + self._watch_seconds
-        while time.perf_counter() < patience and is_last:
-            if lib.wgpuDevicePoll(self.device.handle, False, NULL):
-                break
         lib.wgpuDevicePoll(self.device.handle, True, [submission])
         while self._in_flight and self._in_flight[0] <= submission:
             self._in_flight.popleft()

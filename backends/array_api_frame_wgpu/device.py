@@ -53,7 +53,6 @@ def free_buffer(handle: Handle) -> None:
 class Device:
     def __init__(self, adapter: Adapter, *, baseline: bool) -> None:
         self.description = adapter.description
-        self.is_hardware = adapter.is_hardware
         self.dropped: deque[tuple[Callable[[Handle], None], Handle]] = deque()
         self._errors: list[tuple[int, str]] = []
         self._loss: list[str] = []
