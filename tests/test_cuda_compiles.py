@@ -5,10 +5,11 @@ import os
 import numpy as np
 import pytest
 
+import array_api_frame as xp
 from array_api_frame._base import dtypes
 from array_api_frame._base.layout import Layout, dense
 from array_api_frame._core import signatures
-from array_api_frame._core.devices import CPU
+from array_api_frame._core.devices import CPU, executor_of
 from array_api_frame._kernels import grid
 from array_api_frame._kernels.body import Body, Term, Write
 from array_api_frame._kernels.reduction import arrange
@@ -83,3 +84,21 @@ def test_reductions_compile(reducer, axis):
     )
     body = Body((dtypes.float32,), terms)
     assert_compiles(grid.reduce_pass(body, results, layouts, reduction).call)
+
+
+def test_the_kernels_of_the_shared_routines_compile(device, monkeypatch):
+    if device.kind != "wgpu":
+        pytest.skip("the kernels that both GPUs share are collected on WGPU")
+    executor, kernels = executor_of(device), []
+    print_wgsl = executor.render
+    monkeypatch.setattr(executor, "render", lambda k: kernels.append(k) or print_wgsl(k))
+    xp.release_memory()
+    x = xp.random.default_rng(0).random(40_000, dtype=xp.float32)
+    matrix = xp.reshape(x[:4096], (64, 64))
+    x[xp.argsort(x)] = xp.cumulative_sum(x)
+    xp.block_until_ready(x[x > 9], xp.searchsorted(x, x), xp.sort(matrix), matrix @ matrix)
+    xp.block_until_ready(xp.fft.fft(x), xp.linalg.inv(matrix), *xp.linalg.svd(matrix[:9, :5]))
+    xp.block_until_ready(xp.bincount(xp.arange(99)), xp.special.betainc(x, x, 0.5))
+    assert len(kernels) > 20
+    for kernel in kernels:
+        assert compile_source(render.render(kernel), "90").startswith(b"\x7fELF")

@@ -54,7 +54,7 @@ def is_subnormal(array: HostArray) -> HostArray:
 
 def may_flush(executor: Executor) -> bool:
     """Only a WGPU driver may treat subnormals as zero."""
-    return executor.dlpack_device[0] == 15
+    return executor.target.may_flush
 
 
 def check(executor: Executor, cases: Cases, *inputs: HostArray) -> None:

@@ -1,5 +1,7 @@
 """Creation, manipulation and reductions against NumPy, on both sides of every threshold."""
 
+import itertools
+
 import array_api_strict
 import numpy as np
 import pytest
@@ -174,3 +176,26 @@ def test_one_element_from_the_cpu_is_cast_like_any_array(device):
     x = xp.zeros(50_000, dtype=xp.uint8)
     x[1:] = xp.asarray([257], dtype=xp.int32, device="cpu")
     assert int(x[-1]) == 1
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint32", "float32", "complex64"])
+def test_the_reference_namespace_agrees(device, dtype):
+    """Wherever array-api-strict takes a function of one or two arrays, ours gives its answer."""
+    host, compared = sample((6, 6), dtype), 0
+    names = [name for name in array_api_strict.__all__ if not name.startswith(("empty", "set_"))]
+    for name, count in itertools.product(names, (1, 2)):
+        try:
+            with np.errstate(all="ignore"):
+                expected = getattr(array_api_strict, name)(
+                    *[array_api_strict.asarray(host)] * count
+                )
+            expected = np.from_dlpack(expected)
+        except (TypeError, ValueError, AttributeError, IndexError):
+            continue
+        result = np.asarray(getattr(xp, name)(*[xp.asarray(host)] * count))
+        if name == "unique_values":
+            expected = np.sort(expected)
+        assert result.dtype.kind == expected.dtype.kind, name
+        assert_allclose(result, expected, rtol=2e-4, atol=1e-30, err_msg=name)
+        compared += 1
+    assert compared > 40

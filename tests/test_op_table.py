@@ -100,7 +100,7 @@ def run(
 def reliable(executor: Executor, *arrays: HostArray) -> HostArray:
     """Tell where no subnormal is involved, if the device is one that may flush them."""
     kept = np.ones(arrays[0].shape, bool)
-    if executor.dlpack_device[0] == 15:
+    if executor.target.may_flush:
         for part in (part for array in arrays for part in parts(array) if part.dtype.kind == "f"):
             kept &= ~((part != 0) & (abs(part) < np.finfo(part.dtype).smallest_normal))
     return kept

@@ -140,7 +140,7 @@ def test_distributions_and_independence(device):
     uniform = np.asarray(generator.uniform(-2, 6, count))
     normal = np.asarray(generator.normal(3, 0.5, count))
     assert stats.kstest(uniform, "uniform", (-2, 8)).pvalue > UNLIKELY
-    assert stats.kstest(normal, "norm", (3, 0.5)).pvalue > UNLIKELY
+    assert stats.kstest(normal, stats.norm(3, 0.5).cdf).pvalue > UNLIKELY
     outliers = int(np.sum(abs(normal - 3) > 1.75))
     assert stats.binomtest(outliers, count, 2 * stats.norm.sf(3.5)).pvalue > UNLIKELY
     other_seed = np.asarray(default_rng(7).random(count))

@@ -21,6 +21,7 @@ import random_programs
 from array_api_frame._core.devices import CPU
 from array_api_frame_cpu import memory
 from array_api_frame_cpu.compiler import Compiler
+from test_fusion import PROGRAMS
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's system calls")
 
@@ -87,6 +88,33 @@ def test_a_workers_share_of_the_cores_is_respected():
 xp.block_until_ready(xp.ones(2**22, device="cpu"))
 print(threading.active_count())"""
     assert run_python(program, OMP_NUM_THREADS="1", ARRAY_API_FRAME_THREADS="") == "1"
+
+
+def test_threadpoolctl_limits_the_threads():
+    program = """import threading, threadpoolctl
+for limit in (1, 3):
+    with threadpoolctl.threadpool_limits(limit):
+        xp.block_until_ready(xp.ones(2**22, device="cpu"))
+    print(threading.active_count())"""
+    assert run_python(program, ARRAY_API_FRAME_THREADS="4").split() == ["1", "3"]
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_no_benchmark_program_needs_more_memory_than_on_numpy(name):
+    def peak(namespace, arrays):
+        xp.release_memory()
+        tracemalloc.start()
+        try:
+            np.asarray(function(namespace, *arrays))
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    function, make = PROGRAMS[name]
+    hosts = make(np.random.default_rng(0), 2**22)
+    ours = [xp.asarray(host, device="cpu", copy=True) for host in hosts]
+    function(xp, *ours).__array__()  # Loading the compiler is not the program's memory.
+    assert peak(xp, ours) <= peak(np, hosts) + 2**20  # That much is for the compile itself.
 
 
 def test_spawned_workers_take_and_return_arrays(device):

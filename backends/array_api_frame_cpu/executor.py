@@ -19,7 +19,7 @@ from array_api_frame.backend import (
     Layout,
     Target,
 )
-from array_api_frame_cpu import memory, render, routines, workers
+from array_api_frame_cpu import memory, render, routines, threads, workers
 
 if TYPE_CHECKING:
     from array_api_frame_cpu.compiler import Compiler
@@ -30,8 +30,7 @@ class CpuExecutor(Executor):
     routines = routines.ROUTINES
 
     def __init__(self) -> None:
-        self.threads = workers.thread_count()
-        self.description = f"{platform.machine()}, {self.threads} threads"
+        self.description = f"{platform.machine()}, {threads.limit} threads"
         # Without the instruction, LLVM calls the C library's fma, which is slow but exact.
         self.target = Target(simd=True)
 
@@ -44,7 +43,7 @@ class CpuExecutor(Executor):
     @cached_property
     def _workers(self) -> workers.Workers:
         binary = self._compiler.compile(workers.source(self._compiler.triple))
-        return workers.Workers(self._compiler.link(binary, "run", "help"), self.threads)
+        return workers.Workers(self._compiler.link(binary, "run", "help"))
 
     @property
     def compiler(self) -> str:  # type: ignore[override]

@@ -12,14 +12,14 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from array_api_frame.backend import setting
+from array_api_frame_cpu import threads
 
 _IDLE_CHECKS = 6000  # About 0.1 ms.
 if sys.platform == "linux":
     _libc = ctypes.PyDLL(None)
 
 # A job is the kernel, its arguments, the number of groups and the next group to claim. The board
-# holds the open job and the number of helpers inside it.
+# holds the open job, the number of helpers inside it, and the most that there may be.
 SOURCE = """
 %job = type {{ ptr, ptr, i64, i64 }}
 declare void @{sleep}(i32)
@@ -82,7 +82,15 @@ watch:
   %open = icmp ne ptr %posted, null
   br i1 %open, label %enter, label %relax
 enter:
-  atomicrmw add ptr %inside, i64 1 seq_cst
+  %others = atomicrmw add ptr %inside, i64 1 seq_cst
+  %limit = getelementptr i64, ptr %board, i64 2
+  %seats = load atomic i64, ptr %limit monotonic, align 8
+  %seated = icmp slt i64 %others, %seats
+  br i1 %seated, label %look, label %surplus
+surplus:
+  atomicrmw sub ptr %inside, i64 1 seq_cst
+  br label %done
+look:
   %job = load atomic ptr, ptr %board seq_cst, align 8
   %still = icmp ne ptr %job, null
   br i1 %still, label %work, label %leave
@@ -102,18 +110,6 @@ done:
   ret void
 }}
 """
-
-
-def thread_count() -> int:
-    asked = setting("THREADS")
-    if asked:
-        if not asked.isdecimal() or not 1 <= int(asked) <= 4096:
-            raise ValueError(f"ARRAY_API_FRAME_THREADS is {asked!r}; set it to 1 to 4096")
-        return int(asked)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    # joblib and Dask give each of their workers a share of the cores through this variable.
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores or 1, int(share)) if share.isdecimal() and int(share) else cores or 1
 
 
 def source(triple: str) -> str:
@@ -151,8 +147,7 @@ class _Bed:
 class Workers:
     """The helper threads of one process. They start when a launch first has work for them."""
 
-    def __init__(self, library: Any, threads: int) -> None:
-        self.threads = threads
+    def __init__(self, library: Any) -> None:
         pointer = ctypes.c_void_p
         self._run = ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p, ctypes.c_int64)(
             library["run"]
@@ -165,14 +160,15 @@ class Workers:
             os.register_at_fork(after_in_child=self._reset)
 
     def _reset(self) -> None:
-        self._board = (ctypes.c_int64 * 2)()
+        self._board = (ctypes.c_int64 * 3)()
         self._board_address = ctypes.addressof(self._board)
         self._started = 0
         self._asleep: list[_Bed] = []
 
     def run(self, kernel: int, arguments: bytes, groups: int) -> None:
-        if groups > 1 and (self._asleep or self._started < self.threads - 1):
-            self._wake(min(groups, self.threads) - 1)
+        self._board[2] = seats = threads.limit - 1
+        if groups > 1 and self._started - len(self._asleep) < seats:
+            self._wake(min(groups - 1, seats))
         self._run(self._board_address, kernel, arguments, groups)
 
     def _wake(self, wanted: int) -> None:

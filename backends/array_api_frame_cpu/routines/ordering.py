@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from array_api_frame.backend import DType, HostArray
-from array_api_frame_cpu.workers import thread_count
+from array_api_frame_cpu import threads as allowed
 
 _THREAD_SHARE = 2**17  # Elements; fewer do not repay starting a thread.
 _BLOCK = 2**16  # Elements of short rows that stay in cache through all the steps of a sort.
@@ -41,7 +41,7 @@ def _in_threads(tasks: Sequence[Callable[[], object]], threads: int) -> None:
 def _by_blocks(sorter: _Sorter, rows: HostArray, dtype: DType) -> HostArray:
     """Give blocks of rows to threads; threads that are left over help within a row."""
     result, height = np.empty(rows.shape, dtype), max(_BLOCK // rows.shape[1], 1)
-    threads = min(thread_count(), rows.size // _THREAD_SHARE) if rows.size > _THREAD_SHARE else 1
+    threads = min(allowed.limit, rows.size // _THREAD_SHARE) if rows.size > _THREAD_SHARE else 1
     blocks = [slice(top, top + height) for top in range(0, len(rows), height)]
     each = max(threads // len(blocks), 1)
     tasks = [partial(sorter, rows[block], result[block], each) for block in blocks]
