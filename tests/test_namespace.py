@@ -199,3 +199,10 @@ def test_the_reference_namespace_agrees(device, dtype):
         assert_allclose(result, expected, rtol=2e-4, atol=1e-30, err_msg=name)
         compared += 1
     assert compared > 40
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "complex128"])
+def test_results_larger_than_the_caches(dtype):
+    size = 2**25 // np.dtype(dtype).itemsize + 77
+    counted = xp.arange(size, device="cpu") % 100
+    assert_array_equal(xp.astype(counted, dtype), (np.arange(size) % 100).astype(dtype))

@@ -28,6 +28,7 @@ from array_api_frame._ops.elements import Element
 
 _TILE = 16384  # Elements: enough to hide the cost of claiming a group, few enough to balance.
 _TRANSPOSED_TILE_SIDE = 32
+_CACHE = 2**25  # Bytes. A larger new result is written past the caches, and so is never read first.
 _FEWEST_ROWS = 32  # Of a partial column sum, so that the partial sums are few.
 
 
@@ -111,7 +112,8 @@ def map_call(body: Body, layouts: Sequence[Layout], padded: bool) -> Call:
     written = layouts[body.writes[0].access]
     dims = dimensions(layouts, memory_order([written]))
     columns, inner_strides = dims[-1]
-    tile = max(_TILE * 16 // (16 + body.cost()), 2048)
+    # A tile starts with nothing prefetched, so large arrays get larger ones.
+    tile = max(_TILE * 16 // (16 + body.cost()), 2048, min(written.size // 256, 4 * _TILE))
     width = _even_side(columns, tile)
     for access, stride in enumerate(inner_strides):
         unit = [axis for axis, (_, strides) in enumerate(dims) if abs(strides[access]) == 1]
@@ -123,15 +125,21 @@ def map_call(body: Body, layouts: Sequence[Layout], padded: bool) -> Call:
     groups, tiling = _tiling((columns, width), (extent(dims[:-1]), max(tile // width, 1)))
     pattern, arguments = Pattern.of(layouts, dims, len(dims) - 1)
     lanes = _lanes([term.dtype for term in body.terms], columns)
-    return Call(_map, (body, pattern, lanes), groups, (*arguments, *tiling))
+    in_step = len(dims) == 1 and all(inner_strides[write.access] == 1 for write in body.writes)
+    streaming = (
+        padded and in_step and columns * body.buffers[body.writes[0].buffer].itemsize > _CACHE
+    )
+    return Call(_map, (body, pattern, lanes, streaming), groups, (*arguments, *tiling))
 
 
-def _map(target: Target, body: Body, pattern: Pattern, lanes: int) -> Kernel:
+def _map(target: Target, body: Body, pattern: Pattern, lanes: int, streaming: bool) -> Kernel:
     k = KernelBuilder(body.name("map"), target, lanes=lanes)
     addresses = Addresses(k, pattern, int64)
     columns = _Tile(k.group().cast(int64))
     rows = _Tile(columns.rest)
     evaluator = Evaluator(k, body)
+    for write in body.writes:
+        evaluator.buffers[write.buffer].streaming = streaming
     last = len(pattern.strides) - 1
     with k.loop(rows.start, rows.stop) as row:
         outer = addresses.unravel(row, 0, last)

@@ -29,6 +29,8 @@ class Memory:
     writable: bool
     size: int = 0  # Of shared memory and tables.
     contents: tuple[int | float, ...] = ()  # Of a table.
+    # A hint that its runs are stored at multiples of their size, and are not read again soon.
+    streaming: bool = False
 
     def __getitem__(self, index: Value | int) -> Value:
         emit = self.builder.effect if self.writable else self.builder.pure

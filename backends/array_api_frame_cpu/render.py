@@ -32,6 +32,7 @@ _INTRINSICS = {
     "fma": ("", "", "fma"),
 }
 _PREFETCH_BYTES = 2048
+_LINE = 64
 _COLUMN = {"i": 0, "u": 1, "b": 1, "f": 2}
 # Each parameter fills an 8-byte slot, in the format that is widest for its kind.
 _SLOT_FORMAT = {"i": "q", "u": "Q", "b": "Q", "f": "d"}
@@ -92,6 +93,9 @@ class _Printer:
                 self.entry.append(f"  %{memory.name} = getelementptr i8, ptr @{memory.name}, i64 0")
         for value in self.kernel.instructions:
             self.names[value.number] = self.instruction(value)
+        if any(memory.streaming for memory in self.kernel.buffers):
+            self.lines.append("  fence seq_cst")  # Such stores are not ordered with any others.
+            tables.append("!0 = !{i32 1}")
         head = f"; {self.kernel.name}\ndefine void @kernel(ptr %arguments, i32 %group) nounwind {{"
         return "\n".join([*tables, head, *self.entry, *self.lines, "  ret void\n}\n"])
 
@@ -286,15 +290,17 @@ class _Printer:
         element = _scalar_type(value.dtype, in_memory=True)
         return f"<{self.lanes * value.attribute[1]} x {element}>"
 
-    def access_run(self, whole: str, masked: str, active: Value | None, parts: int) -> str:
+    def access_run(
+        self, whole: str, masked: str, active: Value | None, parts: int, branches: bool
+    ) -> str:
         """Print the plain access if all lanes are active, and else the masked one.
 
-        Where masks are slow, the choice is a branch. Both texts hold a `{name}` to assign to.
+        Unless it `branches`, the masked one serves for both. Both texts hold a `{name}` to assign to.
         """
         name = "%" + self.fresh()
         if active is None:
             self.lines.append("  " + whole.format(name=name))
-        elif self.fast_masks:
+        elif not branches:
             self.lines.append("  " + masked.format(name=name, mask=self.mask(active, parts)))
         else:
             label = name[1:]
@@ -309,7 +315,7 @@ class _Printer:
     def prefetch(self, pointer: str, nbytes: int, backward: bool = False) -> None:
         """Ask for the memory ahead of a run; the processor's own prefetcher does so too late."""
         if self.lanes > 1:
-            for skip in range(0, nbytes, 64):
+            for skip in range(0, nbytes, _LINE):
                 distance = skip + (-_PREFETCH_BYTES if backward else _PREFETCH_BYTES)
                 ahead = self.let(f"getelementptr i8, {pointer}, i64 {distance}")
                 self.lines.append(f"  call void @llvm.prefetch(ptr {ahead}, i32 0, i32 3, i32 1)")
@@ -325,6 +331,7 @@ class _Printer:
             f"{{name}} = call {run} @llvm.masked.load({pointer}, {{mask}}, {run} zeroinitializer)",
             active,
             parts,
+            branches=not self.fast_masks,
         )
         if active is not None and not self.fast_masks:
             self.lines.append(
@@ -356,13 +363,16 @@ class _Printer:
                 for first, second in zip(vectors[:half], vectors[half:])
             ]
         pointer = self.pointer(memory, start)
-        self.prefetch(pointer, self.lanes * parts * value.dtype.itemsize)
-        arguments = f"{vectors[0]}, {pointer}"
+        nbytes, arguments = self.lanes * parts * value.dtype.itemsize, f"{vectors[0]}, {pointer}"
+        streams = memory.streaming and nbytes >= _LINE
+        if not streams:
+            self.prefetch(pointer, nbytes)
         self.access_run(
-            f"store {arguments}, align 1",
+            f"store {arguments}, align " + (f"{_LINE}, !nontemporal !0" if streams else "1"),
             f"call void @llvm.masked.store({arguments}, {{mask}})",
             given[0] if given else None,
             parts,
+            branches=streams or not self.fast_masks,
         )
 
     def spaced_window(self, value: Value) -> tuple[list[int], list[int], str, str, str]:

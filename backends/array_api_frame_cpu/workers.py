@@ -162,17 +162,24 @@ class Workers:
     def _reset(self) -> None:
         self._board = (ctypes.c_int64 * 3)()
         self._board_address = ctypes.addressof(self._board)
-        self._started = 0
+        self._started = self._wanted = 0
         self._asleep: list[_Bed] = []
 
     def run(self, kernel: int, arguments: bytes, groups: int) -> None:
         self._board[2] = seats = threads.limit - 1
-        if groups > 1 and self._started - len(self._asleep) < seats:
-            self._wake(min(groups - 1, seats))
-        self._run(self._board_address, kernel, arguments, groups)
+        try:
+            self._wanted = min(groups - 1, seats)
+            if self._awake() < self._wanted:
+                self._wake()
+            self._run(self._board_address, kernel, arguments, groups)
+        finally:
+            self._wanted = 0
 
-    def _wake(self, wanted: int) -> None:
-        while self._started - len(self._asleep) < wanted:
+    def _awake(self) -> int:
+        return self._started - len(self._asleep)
+
+    def _wake(self) -> None:
+        while self._awake() < self._wanted:
             if self._asleep:
                 self._asleep.pop().wake()
             else:
@@ -183,5 +190,7 @@ class Workers:
         board, bed = self._board, _Bed()
         while True:
             self._help(board)
-            self._asleep.append(bed)
-            bed.sleep()
+            # While it waited for the GIL, a launch may have begun that counts it as awake.
+            if self._awake() > self._wanted:
+                self._asleep.append(bed)
+                bed.sleep()
