@@ -295,7 +295,7 @@ class _Printer:
     ) -> str:
         """Print the plain access if all lanes are active, and else the masked one.
 
-        Unless it `branches`, the masked one serves for both. Both texts hold a `{name}` to assign to.
+        Unless it `branches`, the masked one serves for both. Each text has a `{name}` to assign.
         """
         name = "%" + self.fresh()
         if active is None:
@@ -313,7 +313,7 @@ class _Printer:
         return name
 
     def prefetch(self, pointer: str, nbytes: int, backward: bool = False) -> None:
-        """Ask for the memory ahead of a run; the processor's own prefetcher does so too late."""
+        """Ask for the memory ahead of a run; the processor's prefetcher does so too late."""
         if self.lanes > 1:
             for skip in range(0, nbytes, _LINE):
                 distance = skip + (-_PREFETCH_BYTES if backward else _PREFETCH_BYTES)
