@@ -64,9 +64,8 @@ def main():
     for call in ROUTINES:
         print(f"{call:36}{seconds_for(call, names, start, wait, 4) * 1e3:9.3g} ms")
     for call, arrays in PASSES.items():
-        print(
-            f"{call:36}{arrays * m.nbytes / seconds_for(call, names, start, wait, 20) / 1e12:9.2g} TB/s"
-        )
+        rate = arrays * m.nbytes / seconds_for(call, names, start, wait, 20)
+        print(f"{call:36}{rate / 1e12:9.2g} TB/s")
 
 
 if __name__ == "__main__":
