@@ -1,10 +1,11 @@
 """The Python Array API standard on CPU, CUDA and WGPU, with invisible kernel fusion."""
 
+import typing as _typing
 from importlib import import_module as _import_module
 from math import e, inf, nan, pi
-from typing import TYPE_CHECKING, Any
 
-from array_api_frame._core.array import API_VERSIONS, Array
+from array_api_frame._core.array import API_VERSIONS as _API_VERSIONS
+from array_api_frame._core.array import Array
 
 # isort: split
 from array_api_frame import fft, linalg
@@ -59,14 +60,14 @@ from array_api_frame._standard.utility import *
 from array_api_frame.backend import DeviceUnavailableError
 from array_api_frame.linalg import cross
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from array_api_frame import lib, random, special
 
-__array_api_version__ = API_VERSIONS[-1]
+__array_api_version__ = _API_VERSIONS[-1]
 newaxis = None
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> _typing.Any:
     if name == "bfloat16":
         return _dtypes.bfloat16()
     if name in ("lib", "random", "special"):

@@ -60,7 +60,7 @@ class Executor(ABC):
     compiler: str  # Everything besides the source that decides what `compile` returns.
     dlpack_device: tuple[int, int]
     is_hardware: bool = True  # False for a GPU emulated in software.
-    max_bytes: int = 2**62  # Of one buffer.
+    max_bytes: int = 2**42  # Of one array, even a pending one: reducing more would take hours.
     # Vendor routines that replace the portable ones. They take and return native arrays.
     routines: Mapping[str, Callable[..., Any]] = {}
 

@@ -39,6 +39,8 @@ MISTAKES = [
     ("bool(x)", ValueError, "ambiguous"),
     ("xp.zeros((2, -1))", ValueError, "negative"),
     ("xp.zeros((2**40, 2**40))", ValueError, "too big"),
+    ("xp.zeros(2**50)", MemoryError, "exceeds"),
+    ("a = [0]\nfor _ in range(50): a = [a, a]\nxp.asarray(a)", MemoryError, "allocate"),
     ("xp.zeros((1,) * 65)", ValueError, "64"),
     ("xp.arange(0, 1, 0)", ValueError, "steps of 0"),
     ("xp.asarray([[1, 2], [3]])", ValueError, "inhomogeneous"),
@@ -59,10 +61,10 @@ def test_mistakes(device, rows, statement, error, cause):
 
 
 def test_a_result_too_big_for_memory_leaves_its_inputs_intact(device):
-    x = xp.arange(2**22, dtype=xp.float32)
+    x = xp.arange(2**20, dtype=xp.float32)
     with pytest.raises(MemoryError):
         xp.block_until_ready(x[:, None] * x)
-    assert float(x[-1] + x[1]) == 2**22
+    assert float(x[-1] + x[1]) == 2**20
 
 
 def test_devices_are_values():

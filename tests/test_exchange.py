@@ -197,3 +197,15 @@ def test_a_consumer_and_a_producer_on_other_streams(cupy):
                 native += step
             imported = xp.from_dlpack(native)
         assert float(xp.min(imported)) == 30 * step
+
+
+def test_bytes_are_a_read_only_buffer():
+    x = xp.asarray(b"ab", device="cpu")
+    assert (x.dtype, x.tolist()) == (xp.uint8, [97, 98])
+    with pytest.raises(ValueError, match="read-only"):
+        x[0] = 1
+
+
+def test_a_masked_operand_keeps_its_mask(device):
+    result = xp.ones(2) + np.ma.masked_array([1.0, 2.0], [False, True])
+    assert result.tolist() == [2, None]

@@ -38,7 +38,8 @@ def as_operand(value: Any) -> Known:
     if isinstance(value, np.generic) and value.dtype.kind not in "SUOMm":
         dtypes.as_dtype(value.dtype)
         return value
-    if isinstance(value, np.ndarray | list | tuple):
+    # A masked array gets to use its own operators, which keep the mask.
+    if isinstance(value, np.ndarray | list | tuple) and not hasattr(value, "mask"):
         host = np.asarray(value)
         if not wrapping.can_adopt(host):
             host = host.astype(host.dtype.newbyteorder("="))

@@ -18,6 +18,8 @@ from array_api_frame._core.transfer import move
 from array_api_frame._core.wrapping import of_host_copy, of_native, runtime_of_array
 from array_api_frame._standard.manipulation import stack
 
+_SUSPICIOUS_SIZE = 2**30
+
 
 def convert(obj: Any, dtype: DType | None, runtime: Runtime | None, copy: bool | None) -> Array:
     if type(obj) is Array:
@@ -35,6 +37,7 @@ def convert(obj: Any, dtype: DType | None, runtime: Runtime | None, copy: bool |
             return convert(shared, dtype, runtime or (runtime_of(None) if on_host else None), copy)
         if hasattr(obj, "__cuda_array_interface__"):
             return convert(exchange.from_cuda_interface(obj, copy), dtype, runtime, copy)
+    obj = memoryview(obj) if type(obj) is bytes else obj  # NumPy would read it as text.
     host = np.asarray(obj, copy=False if copy is False else None)
     runtime = runtime or runtime_of(None)
     if dtype is None or dtype == host.dtype:
@@ -74,10 +77,13 @@ def _from_array(x: Array, dtype: DType | None, runtime: Runtime, copies: bool | 
 
 
 def _first_leaf(obj: Any) -> Any:
+    size = 1
     for _ in range(MAX_DIMENSIONS + 1):
         if not isinstance(obj, list | tuple) or not obj:
+            if size > _SUSPICIOUS_SIZE:
+                np.empty(size)  # Fail now, and not after a walk through lists that repeat others.
             return obj
-        obj = obj[0]
+        size, obj = size * len(obj), obj[0]
     raise ValueError(
         f"asarray: the sequence contains itself, or is nested over {MAX_DIMENSIONS} deep"
     )
