@@ -39,6 +39,9 @@ CALLS = (
 )
 LENGTHS = [1, 2, 3, 4, 5, 8, 17, 33, 70]
 LARGEST = 6000
+# Large programs reach the kernels' tiles, wide accesses and second passes.
+LONG_LENGTHS = [1, 3, 5, 64, 129, 1030, 20_000, 70_001]
+LARGEST_LONG = 400_000
 
 
 def environment(namespace, shares):
@@ -59,7 +62,8 @@ def environment(namespace, shares):
 
 
 class Writer:
-    def __init__(self, seed, dtypes, shares):
+    def __init__(self, seed, dtypes, shares, large):
+        self.lengths, self.largest = (LONG_LENGTHS, LARGEST_LONG) if large else (LENGTHS, LARGEST)
         self.random = random.Random(seed)
         self.exact = seed % 2 == 0
         # NumPy's complex products use FMA, which changes their last bits.
@@ -90,9 +94,9 @@ class Writer:
         """Name the expression, unless it is refused, too big or of a missing dtype."""
         try:
             value = self.scope["xp"].asarray(eval(expression, self.scope))
-        except (TypeError, ValueError, IndexError, OverflowError):
+        except (TypeError, ValueError, IndexError, OverflowError, MemoryError):
             return
-        if value.size <= LARGEST and value.ndim <= 4 and value.dtype.name in self.dtypes:
+        if value.size <= self.largest and value.ndim <= 4 and value.dtype.name in self.dtypes:
             name = f"v{len(self.lines)}"
             self.scope[name] = value
             self.lines.append(f"{name} = {expression}")
@@ -119,10 +123,12 @@ class Writer:
         return self.pick(fits)
 
     def create(self):
-        shape = tuple(self.pick(LENGTHS) for _ in range(self.random.randint(1, 3)))
+        shape = tuple(self.pick(self.lengths) for _ in range(self.random.randint(1, 3)))
         dtype, size = self.pick(self.dtypes + ["float32"] * 4), math.prod(shape)
+        if size > self.largest:
+            return None
         data = f"data({self.random.randrange(1000)}, {shape}, '{dtype}')"
-        if size <= LARGEST and self.random.random() < 0.25:
+        if size <= self.largest and self.random.random() < 0.25:
             self.hosts.append(f"h{len(self.lines)}")
             self.run(f"{self.hosts[-1]} = {data}")
             return self.define(f"share({self.hosts[-1]}[{self.pick(['...', '::-1', '1:'])}])")
@@ -287,11 +293,11 @@ def assert_same_bits(first, second, flushes):
         assert same.all(), f"observation {number}: {a[~same][:4]} and {b[~same][:4]}"
 
 
-def check(seed, device, compiling=True):
+def check(seed, device, compiling=True, large=False):
     """Without `compiling`, CPU stages run term by term: quick, and a test of the graph alone."""
     runtime = runtime_of(device)
     missing = {dtype.name for dtype in runtime.target.missing_dtypes}
-    writer = Writer(seed, [name for name in DTYPES if name not in missing], runtime.is_host)
+    writer = Writer(seed, [name for name in DTYPES if name not in missing], runtime.is_host, large)
     with warnings.catch_warnings(action="ignore"):
         with xp.default_device("cpu"):
             program = writer.write()
@@ -314,9 +320,10 @@ def main():
     parser.add_argument("--device", type=xp.Device, default="cpu")
     parser.add_argument("--seeds", type=int, nargs=2, default=[0, 1000], metavar=("FIRST", "STOP"))
     parser.add_argument("--graph-only", action="store_true", help="compile few kernels (CPU)")
+    parser.add_argument("--large", action="store_true", help="up to 400,000 elements")
     options = parser.parse_args()
     for seed in range(*options.seeds):
-        check(seed, options.device, not options.graph_only)
+        check(seed, options.device, not options.graph_only, options.large)
     print(f"{len(range(*options.seeds))} programs agree on {options.device}")
 
 

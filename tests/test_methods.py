@@ -22,7 +22,7 @@ EXPRESSIONS = """
     x.argmin(); x.argmax(1); (x > 0).all(1); (x > 2).any(); (x > 0).all(where=x > 1)
     x.cumsum(); x.cumsum(1); x.cumprod(0); x.clip(-0.5, 0.5); x.clip(max=0)
     x.astype(np.int8).clip(-0.5, 0.5); x.round(); x.round(2); (x * 90).astype(np.int32).round(-1)
-    x.conj(); x.dot(x[0].T); x[0, 0].dot(x[0, 1]); x[0].dot(x.mT); x.dot(np.float32(2))
+    x.conj(); x.dot(x[0].T); x[0, 0].dot(x[0, 1]); x[0].dot(x[1].mT); x.dot(np.float32(2))
     x.take([1, -1]); x.take([[0], [2]], axis=1); x.take(1, 0); x.take([9, -9], 2, mode="wrap")
     x.take([9, -9], 2, mode="clip"); x.take([], 0); x.repeat(2); x.repeat([1, 0, 2], 1)
     (x > 0).nonzero(); x.argsort(); x.argsort(None); x.argsort(0, kind="stable"); x.sort(1)

@@ -15,3 +15,8 @@ def test_fusion_is_invisible(device, seed):
 def test_the_graph_keeps_every_ordering(first):
     for seed in range(first, first + 100):
         check(seed, xp.Device("cpu"), compiling=False)
+
+
+@pytest.mark.parametrize("seed", range(100, 120))
+def test_fusion_is_invisible_on_large_arrays(device, seed):
+    check(seed, device, large=True)

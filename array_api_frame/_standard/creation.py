@@ -152,7 +152,7 @@ def empty_like(
     """Return an uninitialised array with the shape, dtype and device of `x`."""
     x = as_array(x, "empty_like")
     runtime = runtime_of_array(x) if device is None else runtime_of(device)
-    return allocate(runtime, x.shape, _dtype_or(dtype, x.dtype))
+    return allocate(runtime, x.shape, _dtype_or(dtype, x.dtype), like=[x])
 
 
 def _number(value: Any, caller: str) -> Any:
