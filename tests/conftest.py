@@ -2,12 +2,26 @@
 
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 from array_api_frame._core.control import forget_plans
-from array_api_frame._core.devices import open_runtimes, runtime_of
+from array_api_frame._core.devices import executor_of, open_runtimes, runtime_of
 
 pytest_plugins = ["array_api_frame.testing"]
+
+
+@pytest.fixture
+def executor(device):
+    return executor_of(device)
+
+
+@pytest.fixture
+def dtype(request, executor):
+    """An indirect parameter, skipped on a device that lacks it."""
+    if request.param in executor.target.missing_dtypes:
+        pytest.skip(f"the device has no {request.param}")
+    return np.dtype(request.param)
 
 
 @contextmanager

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from array_api_frame._base.dtypes import INTEGER, DType, HostArray, bool_, float32, int32, uint32
-from array_api_frame._core.devices import executor_of
 from array_api_frame._language import Value, Variable
 from array_api_frame.backend import Executor
 from direct_kernels import (
@@ -28,18 +27,6 @@ Cases = Mapping[str, Formula | tuple[Formula, Formula]]
 COMPARISONS: Cases = {
     name: getattr(operator, name) for name in ["lt", "le", "eq", "ne", "gt", "ge"]
 }
-
-
-@pytest.fixture
-def executor(device: Any) -> Executor:
-    return executor_of(device)
-
-
-@pytest.fixture
-def dtype(request: pytest.FixtureRequest, executor: Executor) -> DType:
-    if request.param in executor.target.missing_dtypes:
-        pytest.skip(f"the device has no {request.param}")
-    return np.dtype(request.param)
 
 
 def for_each(dtypes: tuple[DType, ...]) -> pytest.MarkDecorator:

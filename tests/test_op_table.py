@@ -11,7 +11,6 @@ import pytest
 
 from array_api_frame._base import dtypes
 from array_api_frame._base.dtypes import DType, HostArray
-from array_api_frame._core.devices import executor_of
 from array_api_frame._language import Value
 from array_api_frame._ops import casts, elements, table
 from array_api_frame._ops.elements import Element
@@ -31,18 +30,6 @@ def arity(op: Op) -> int:
         return op.host.nin
     assert op.host is not None
     return len(inspect.signature(op.host).parameters) - 1
-
-
-@pytest.fixture
-def executor(device: Any) -> Executor:
-    return executor_of(device)
-
-
-@pytest.fixture
-def dtype(request: pytest.FixtureRequest, executor: Executor) -> DType:
-    if request.param in executor.target.missing_dtypes:
-        pytest.skip(f"the device has no {request.param}")
-    return np.dtype(request.param)
 
 
 def for_each(*chosen: DType) -> pytest.MarkDecorator:

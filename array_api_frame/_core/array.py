@@ -15,7 +15,7 @@ from array_api_frame._base.dtypes import DType, HostArray, Scalar, as_dtype
 from array_api_frame._base.layout import Shape
 from array_api_frame._base.quiet import run_silenced
 from array_api_frame._core import signatures
-from array_api_frame._core.devices import CPU, Device, DeviceLike
+from array_api_frame._core.devices import CPU, Device, DeviceLike, runtime_of
 from array_api_frame._core.graph import Form, Storage
 from array_api_frame._numpy import methods, reductions
 from array_api_frame._numpy.flat import Flat
@@ -337,7 +337,7 @@ class Array:
         """Return the array on `device`: itself if it is there, else a copy."""
         if stream is not None:
             raise ValueError("to_device: stream must be None; each device has one queue")
-        return transfer.move(self, transfer.runtime_of(Device(device)))
+        return transfer.move(self, runtime_of(Device(device)))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         return exchange.to_numpy(self, dtype, copy)

@@ -29,7 +29,7 @@ from array_api_frame._core.recording import (
     record,
 )
 from array_api_frame._core.wrapping import (
-    buffer_of,
+    buffers_overlap,
     is_pending,
     runtime_of_array,
     writable_buffer_of,
@@ -137,9 +137,7 @@ def _apart_from(target: Array, value: Known) -> Known:
     other = value._storage
     if other is target._storage or not other.is_shared() or value.device != target.device:
         return value
-    a, b = buffer_of(target), buffer_of(value)
-    overlap = a.address < b.address + b.nbytes and b.address < a.address + a.nbytes
-    return copy(value) if overlap else value
+    return copy(value) if buffers_overlap(target, value) else value
 
 
 def _write(

@@ -15,7 +15,7 @@ from array_api_frame._base.layout import Layout, Shape, broadcast_shapes, dense,
 from array_api_frame._core import signatures, wrapping
 from array_api_frame._core.array import Array, UnsupportedOperandError
 from array_api_frame._core.devices import CPU, runtime_of
-from array_api_frame._core.evaluation import evaluate, pending_node, release_orphans, stored_node
+from array_api_frame._core.evaluation import pending_node, stored_node
 from array_api_frame._core.graph import Form, Input, Node, Step, Use, form_of
 from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.strictness import check_implicit_transfer
@@ -187,8 +187,7 @@ def record(step: Step, inputs: Sequence[Input], at_once: bool = False) -> Node:
         return stored_node(step.form, step.form.runtime.allocate(0))
     node = pending_node(step, tuple(inputs))
     if at_once:
-        release_orphans()
-        evaluate(node)
+        wrapping.computed(node)
     return node
 
 
@@ -211,10 +210,7 @@ def readable(x: Array) -> tuple[Any, Layout]:
             node.inlined += 1 / _PEEKS
             part = record(copy_step(form.runtime, form, form.dtype, form.shape), [node], True)
             return part.buffer, part.form.layout
-    if node.buffer is None:
-        release_orphans()
-        evaluate(node)
-    return node.buffer, form.layout
+    return wrapping.computed(node), form.layout
 
 
 def native_view(x: Array) -> Any:

@@ -9,8 +9,7 @@ import numpy as np
 from array_api_frame._base.dtypes import HostArray
 from array_api_frame._core.array import Array
 from array_api_frame._core.copying import copy
-from array_api_frame._core.devices import CPU
-from array_api_frame._core.devices import runtime_of as runtime_of
+from array_api_frame._core.devices import CPU, runtime_of
 from array_api_frame._core.recording import as_operand, common_runtime, native_view, readable
 from array_api_frame._core.runtime import Runtime
 from array_api_frame._core.strictness import check_implicit_transfer

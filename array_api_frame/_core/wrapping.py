@@ -118,11 +118,22 @@ def is_pending(x: Array) -> bool:
 
 def buffer_of(x: Array) -> Any:
     """Compute the whole storage of an array that is not small, and return its buffer."""
-    node = x._storage.node
+    return computed(x._storage.node)
+
+
+def computed(node: Node) -> Any:
     if node.buffer is None:
         release_orphans()
         evaluate(node)
     return node.buffer
+
+
+def buffers_overlap(first: Array, second: Array) -> bool:
+    """Compute two arrays of one device, and tell whether their buffers have bytes in common."""
+    a, b = buffer_of(first), buffer_of(second)
+    if not a.address:  # Without addresses, a device has no two buffers over the same memory.
+        return a is b
+    return bool(a is b or (a.address < b.address + b.nbytes and b.address < a.address + a.nbytes))
 
 
 def writable_buffer_of(x: Array) -> Any:

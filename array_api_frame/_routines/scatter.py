@@ -17,6 +17,7 @@ from array_api_frame._core.routines import launch, packed
 from array_api_frame._core.wrapping import (
     allocate,
     buffer_of,
+    buffers_overlap,
     layout_of,
     runtime_of_array,
     writable_buffer_of,
@@ -77,10 +78,7 @@ def scatter(target: Array, bases: Array, steps: Layout, values: Array) -> None:
 
 def _stored_apart(x: Array, target: Array) -> Array:
     """Compute `x`, or a copy of it if writing to the target could change it."""
-    a, b = buffer_of(x), buffer_of(target)
-    if a is b or (
-        a.address and a.address < b.address + b.nbytes and b.address < a.address + a.nbytes
-    ):
+    if buffers_overlap(x, target):
         buffer_of(x := copy(x))
     return x
 
