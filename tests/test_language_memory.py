@@ -1,7 +1,5 @@
 """The memory, control and lane instructions of the kernel language, on every backend."""
 
-from typing import Any
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -36,11 +34,6 @@ from direct_kernels import (
 )
 
 ONE_OF_EACH_LAYOUT = (bool_, int8, uint8, int16, uint16, float32, int64)
-
-
-@pytest.fixture
-def executor(device: Any) -> Executor:
-    return executor_of(device)
 
 
 @pytest.fixture(params=ONE_OF_EACH_LAYOUT, ids=str)
