@@ -2,6 +2,7 @@
 
 import os
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,23 @@ from array_api_frame._core.devices import executor_of, open_runtimes, runtime_of
 pytest_plugins = ["array_api_frame.testing"]
 # JAX would otherwise take most of a GPU's memory from the other tests.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--unpooled",
+        action="store_true",
+        help="give each CUDA buffer an allocation of its own, so compute-sanitizer sees its ends",
+    )
+
+
+def pytest_sessionstart(session):
+    if session.config.getoption("--unpooled"):
+        from cupy.cuda import Memory, MemoryPointer
+
+        executor_of("cuda")._pool = SimpleNamespace(
+            malloc=lambda nbytes: MemoryPointer(Memory(nbytes), 0), free_all_blocks=lambda: None
+        )
 
 
 @pytest.fixture

@@ -288,14 +288,14 @@ class Writer:
         self.run(f"see({a}[{self.key(value.shape)}])")
 
 
-def observed(program, runtime, fusion, small):
+def observed(program, runtime, fusion, small, run=exec):
     before = runtime.fusion
     runtime.set_fusion(fusion)
     runtime.small = small
     forget_plans()
     try:
         scope = environment(xp, runtime.is_host)
-        exec(program, scope)
+        run(program, scope)
         return scope["seen"]
     finally:
         runtime.set_fusion(before)
@@ -316,8 +316,11 @@ def assert_same_bits(first, second, flushes):
         assert same.all(), f"observation {number}: {a[~same][:4]} and {b[~same][:4]}"
 
 
-def check(seed, device, compiling=True, large=False):
-    """Without `compiling`, CPU stages run term by term: quick, and a test of the graph alone."""
+def check(seed, device, compiling=True, large=False, run=exec):
+    """Without `compiling`, CPU stages run term by term: quick, and a test of the graph alone.
+
+    `run` executes the fused program, and may disturb it.
+    """
     runtime = runtime_of(device)
     missing = {dtype.name for dtype in runtime.target.missing_dtypes}
     writer = Writer(seed, [name for name in DTYPES if name not in missing], runtime.is_host, large)
@@ -329,7 +332,7 @@ def check(seed, device, compiling=True, large=False):
     try:
         with xp.default_device(device):
             for small in limits:
-                fused = observed(program, runtime, "auto", small)
+                fused = observed(program, runtime, "auto", small, run)
                 assert_same_bits(fused, observed(program, runtime, "off", small), False)
                 if writer.exact:
                     assert_same_bits(fused, writer.scope["seen"], device.kind == "wgpu")

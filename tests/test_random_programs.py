@@ -3,6 +3,7 @@
 import pytest
 
 import array_api_frame as xp
+import random_expressions
 from random_programs import check
 
 
@@ -20,3 +21,8 @@ def test_the_graph_keeps_every_ordering(first):
 @pytest.mark.parametrize("seed", range(100, 120))
 def test_fusion_is_invisible_on_large_arrays(device, seed):
     check(seed, device, large=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_compilers_keep_the_value_of_deep_expressions(device, compiled, seed):
+    random_expressions.check(seed, device)

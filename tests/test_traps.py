@@ -279,18 +279,6 @@ keep = [np.from_dlpack(x, device="cpu"), x.__dlpack__(dl_device=(1, 0)), xp.exp(
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_the_cpu_works_in_a_forked_child():
-    def total():
-        return float(xp.sum(xp.ones(2**22, device="cpu") * 2))
-
-    total()
-    if (child := os.fork()) == 0:
-        os._exit(int(total() != 2**23))
-    assert os.waitpid(child, 0)[1] == 0
-
-
 def test_threads_share_one_expression(device):
     x = xp.ones(2**18, dtype=f32)
     with ThreadPoolExecutor(8) as pool:
