@@ -94,7 +94,7 @@ def test_a_kernel_outlives_the_linker_that_loaded_it():
     for _ in range(LIBRARIES_PER_LINKER):
         compiler.link(binary, "seven")
     assert linker() is None
-    assert ctypes.CFUNCTYPE(ctypes.c_int32)(first["seven"])() == 7
+    assert ctypes.CFUNCTYPE(ctypes.c_int32)(first.addresses["seven"])() == 7
 
 
 @linux

@@ -2,7 +2,10 @@
 
 import random
 import re
+import signal
 import sys
+import threading
+import time
 from functools import partial
 
 import numpy as np
@@ -11,7 +14,8 @@ import pytest
 import array_api_frame as xp
 import random_programs
 from array_api_frame.backend import Pool
-from subprocesses import run_python
+from array_api_frame_cpu.shelter import sheltered
+from subprocesses import linux, run_python
 
 
 def interrupted(action, at_call):
@@ -71,8 +75,8 @@ def run_interrupted(program, scope):
             at_call += choices.randint(1, 10 + at_call // 2)
 
 
-# llvmlite's finalisers complain about objects that were interrupted while being made.
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+# An interrupt between `open` and `with` leaves a file of the kernel cache to its finaliser.
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize("seed", range(20))
 def test_an_interrupted_call_changes_nothing(device, seed):
     random_programs.check(seed, device, run=run_interrupted)
@@ -87,17 +91,62 @@ def test_an_interrupt_anywhere_leaves_a_pool_usable():
     assert not came
 
 
-def test_an_interrupt_just_after_parsing_leaves_the_compiler_usable():
-    program = """import llvmlite.binding as llvm
-from array_api_frame_cpu.compiler import Compiler
-def parse_and_stop(*arguments, parse=llvm.parse_assembly):
-    llvm.parse_assembly = parse
-    module = parse(*arguments)
-    raise KeyboardInterrupt
-compiler, llvm.parse_assembly = Compiler(), parse_and_stop
-for _ in range(2):
+def test_llvm_never_runs_on_the_thread_that_gets_signals(tmp_path):
+    program = """import sys
+packages = set()
+sys.setprofile(lambda frame, *_: packages.add(frame.f_globals.get("__package__")))
+with xp.profile() as p:
+    for _ in range(2):
+        xp.block_until_ready(xp.arange(2**20, device="cpu") * 3)
+        xp.release_memory()
+sys.setprofile(None)
+print(p.compiles > 0, "array_api_frame_cpu" in packages, "llvmlite.binding" in packages)"""
+    assert run_python(program, ARRAY_API_FRAME_CACHE=str(tmp_path)) == "True True False"
+
+
+@linux
+def test_an_interrupt_waits_for_sheltered_work():
+    def work():
+        for _ in range(2):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.02)
+        ends.append(True)
+
+    ends = []
+    with pytest.raises(KeyboardInterrupt):
+        sheltered(work)
+    assert ends == [True]
+    with pytest.raises(ZeroDivisionError):
+        sheltered(lambda: 1 / 0)
+
+
+@linux
+def test_a_storm_of_real_signals_loses_and_repeats_nothing(device, tmp_path):
+    program = """import random, signal, sys
+def interrupt(*_):
+    if armed:
+        raise KeyboardInterrupt
+def step():
+    x[1:] += 1
+    xp.block_until_ready(xp.cumulative_sum(x ^ 5), xp.argmax(xp.abs(x)))
+    xp.release_memory()
+x, choices, armed, stopped = xp.zeros(50_000, dtype=xp.int32), random.Random(0), False, 0
+step()
+signal.signal(signal.SIGALRM, interrupt)
+# Python discards an interrupt that lands in a finaliser, and reports it here.
+sys.unraisablehook = lambda report: report.exc_type is KeyboardInterrupt or print(report)
+for _ in range(60):
+    before = int(x[1])
     try:
-        print(bool(compiler.compile("define void @kernel() { ret void }")))
+        armed = True
+        signal.setitimer(signal.ITIMER_REAL, 10 ** choices.uniform(-5, -1.5))
+        step()
+        armed = False
     except KeyboardInterrupt:
-        print("stopped")"""
-    assert run_python(program).split() == ["stopped", "True"]
+        armed, stopped = False, stopped + 1
+    assert int(xp.min(x[1:])) == int(xp.max(x)) in (before, before + 1)
+print(stopped > 0)"""
+    variables = {"DEVICE": str(device), "FUSION": "always", "CACHE": str(tmp_path)}
+    assert (
+        run_python(program, **{f"ARRAY_API_FRAME_{k}": v for k, v in variables.items()}) == "True"
+    )

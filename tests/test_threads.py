@@ -84,9 +84,9 @@ for limit in (1, 3):
 
 
 def test_kernels_run_where_no_thread_can_start():
-    program = """import threading
-def refuse(thread):
+    program = """import _thread, threading
+def refuse(*_):
     raise RuntimeError("can't start new thread")
-threading.Thread.start = refuse
+threading.Thread.start = _thread.start_new_thread = refuse
 print(int(xp.sum(xp.arange(2**22, device="cpu") % 2)))"""
     assert run_python(program, ARRAY_API_FRAME_THREADS="4") == str(2**21)

@@ -8,7 +8,6 @@ import contextlib
 import hashlib
 import os
 import stat
-import tempfile
 from pathlib import Path
 
 from array_api_frame._base.settings import setting
@@ -54,11 +53,14 @@ def read(key: str) -> bytes | None:
 def write(key: str, binary: bytes) -> None:
     with contextlib.suppress(*_FAILURES):
         folder = _folder()
-        with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
-            draft = Path(scratch, "draft")
-            draft.touch(0o600)
+        # With the entries' suffix, a draft that a killed process leaves is trimmed like them.
+        draft = folder / f"draft-{os.urandom(16).hex()}{_SUFFIX}"
+        try:
+            draft.touch(0o600, exist_ok=False)
             draft.write_bytes(_digest(key, binary) + binary)
             draft.replace(folder / (key + _SUFFIX))
+        finally:
+            draft.unlink(missing_ok=True)
         if key.endswith("00"):  # Listing the folder is slow, so one write in 256 does it.
             trim(folder)
 

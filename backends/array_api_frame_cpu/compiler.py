@@ -1,6 +1,10 @@
-"""Turns LLVM IR into machine code for this processor, and loads it into the process."""
+"""Turns LLVM IR into machine code for this processor, and loads it into the process.
+
+Nothing here may be interrupted, so the executor calls it through `sheltered`.
+"""
 
 import itertools
+from collections import deque
 from typing import Any
 
 import llvmlite
@@ -8,6 +12,17 @@ import llvmlite.binding as llvm
 
 # A linker keeps a record of every library that it has unloaded, and searches them at each link.
 LIBRARIES_PER_LINKER = 256
+
+
+class Library:
+    """Loaded code. Its finaliser may run anywhere, so it leaves the unloading to the compiler."""
+
+    def __init__(self, tracker: Any, symbols: tuple[str, ...], dropped: deque[Any]) -> None:
+        self.tracker, self._dropped = tracker, dropped
+        self.addresses: dict[str, int] = {symbol: tracker[symbol] for symbol in symbols}
+
+    def __del__(self) -> None:
+        self._dropped.append(self.tracker)
 
 
 class Compiler:
@@ -39,18 +54,11 @@ class Compiler:
         self._tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         self._linker: Any = None
         self._library_numbers = itertools.count()
+        self._dropped: deque[Any] = deque()
 
     def compile(self, source: str) -> bytes:
         # A context of its own frees the module's types and constants with it.
-        with llvm.create_context() as context:
-            try:
-                return self._compile_in(context, source)
-            except BaseException:
-                context.detach()  # An interrupt may leave the module open, to be freed later.
-                raise
-
-    def _compile_in(self, context: Any, source: str) -> bytes:
-        with llvm.parse_assembly(source, context) as module:
+        with llvm.create_context() as context, llvm.parse_assembly(source, context) as module:
             module.triple = self._machine.triple
             module.data_layout = str(self._machine.target_data)
             module.verify()
@@ -59,8 +67,8 @@ class Compiler:
                 self._passes.run(module, builder)
             return bytes(self._machine.emit_object(module))
 
-    def link(self, binary: bytes, *symbols: str) -> Any:
-        """Return a mapping from symbols to addresses; the code is unloaded when it is dropped."""
+    def link(self, binary: bytes, *symbols: str) -> Library:
+        self.unload_dropped()
         number = next(self._library_numbers)
         if self._linker is None or number % LIBRARIES_PER_LINKER == 0:
             # The previous one lives as long as any of its libraries.
@@ -70,4 +78,7 @@ class Compiler:
         library = llvm.JITLibraryBuilder().add_object_img(binary).add_current_process()
         for symbol in symbols:
             library.export_symbol(symbol)
-        return library.link(self._linker, f"library{number}")
+        return Library(library.link(self._linker, f"library{number}"), symbols, self._dropped)
+
+    def unload_dropped(self) -> None:
+        self._dropped.clear()

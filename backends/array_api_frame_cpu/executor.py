@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import platform
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,9 +20,16 @@ from array_api_frame.backend import (
     Target,
 )
 from array_api_frame_cpu import memory, render, routines, threads, workers
+from array_api_frame_cpu.shelter import sheltered
 
 if TYPE_CHECKING:
     from array_api_frame_cpu.compiler import Compiler
+
+
+def _open_compiler() -> Compiler:
+    from array_api_frame_cpu.compiler import Compiler  # Importing LLVM takes 0.1 s.
+
+    return Compiler()
 
 
 class CpuExecutor(Executor):
@@ -36,14 +43,14 @@ class CpuExecutor(Executor):
 
     @cached_property
     def _compiler(self) -> Compiler:
-        from array_api_frame_cpu.compiler import Compiler  # Importing LLVM takes 0.1 s.
-
-        return Compiler()
+        return sheltered(_open_compiler)
 
     @cached_property
     def _workers(self) -> workers.Workers:
-        binary = self._compiler.compile(workers.source(self._compiler.triple))
-        return workers.Workers(self._compiler.link(binary, "run", "help"))
+        binary = self.compile(workers.source(self._compiler.triple))
+        library = sheltered(partial(self._compiler.link, binary, "run", "help"))
+        sheltered(library.tracker.detach)  # Helpers may be inside it while the interpreter exits.
+        return workers.Workers(library.addresses)
 
     @property
     def compiler(self) -> str:  # type: ignore[override]
@@ -64,14 +71,15 @@ class CpuExecutor(Executor):
         return render.render(kernel, fast_masks=self._compiler.fast_masks)
 
     def compile(self, source: str) -> bytes:
-        return self._compiler.compile(source)
+        return sheltered(partial(self._compiler.compile, source))
 
     def load(self, kernel: Kernel, source: str, binary: bytes | None) -> Launch:
-        library = self._compiler.link(binary or self.compile(source), "kernel")
+        library = sheltered(partial(self._compiler.link, binary or self.compile(source), "kernel"))
         pack, run = render.argument_format(kernel).pack, self._workers.run
 
         def launch(groups: int, buffers: Sequence[Any], numbers: Sequence[int | float]) -> None:
-            run(library["kernel"], pack(*[buffer.address for buffer in buffers], *numbers), groups)
+            arguments = pack(*[buffer.address for buffer in buffers], *numbers)
+            run(library.addresses["kernel"], arguments, groups)
 
         return launch
 
@@ -80,6 +88,8 @@ class CpuExecutor(Executor):
 
     def release_memory(self) -> None:
         memory.pool.clear()
+        if "_compiler" in vars(self):
+            sheltered(self._compiler.unload_dropped)
 
     def export(self, buffer: Any, dtype: DType, layout: Layout, owner: object) -> HostArray:
         return memory.export(buffer, dtype, layout, owner)

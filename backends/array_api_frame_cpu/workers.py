@@ -9,8 +9,7 @@ import ctypes
 import os
 import sys
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
 
 from array_api_frame_cpu import threads
 
@@ -152,14 +151,12 @@ class _Bed:
 class Workers:
     """The helper threads of one process. They start when a launch first has work for them."""
 
-    def __init__(self, library: Any) -> None:
+    def __init__(self, addresses: Mapping[str, int]) -> None:
         pointer = ctypes.c_void_p
         self._run = ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p, ctypes.c_int64)(
-            library["run"]
+            addresses["run"]
         )
-        self._help: Callable[..., None] = ctypes.CFUNCTYPE(None, pointer)(library["help"])
-        self._library = library
-        library.detach()  # Helpers may be inside it while the interpreter exits.
+        self._help: Callable[..., None] = ctypes.CFUNCTYPE(None, pointer)(addresses["help"])
         self._reset()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._reset)
