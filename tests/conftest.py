@@ -9,6 +9,7 @@ import pytest
 
 from array_api_frame._core.control import forget_plans
 from array_api_frame._core.devices import executor_of, open_runtimes, runtime_of
+from array_api_frame.backend import PADDING
 
 pytest_plugins = ["array_api_frame.testing"]
 # JAX would otherwise take most of a GPU's memory from the other tests.
@@ -27,9 +28,10 @@ def pytest_sessionstart(session):
     if session.config.getoption("--unpooled"):
         from cupy.cuda import Memory, MemoryPointer
 
-        executor_of("cuda")._pool = SimpleNamespace(
-            malloc=lambda nbytes: MemoryPointer(Memory(nbytes), 0), free_all_blocks=lambda: None
-        )
+        def malloc(nbytes):
+            return MemoryPointer(Memory(nbytes + -nbytes % PADDING), 0)
+
+        executor_of("cuda")._pool = SimpleNamespace(malloc=malloc, free_all_blocks=lambda: None)
 
 
 @pytest.fixture

@@ -146,6 +146,17 @@ def test_torch_round_trips_share_memory(torch, shareable, name, size):
     assert complex(tensor[1, 2]) == 1
 
 
+@pytest.mark.parametrize("name", ["int8", "int16", "float32", "float64"])
+def test_writes_to_borrowed_memory_spare_what_lies_around_it(torch, shareable, compiled, name):
+    for start, stop in [(0, 73), (64, 137), (3, 76), (0, 70_001), (5, 6)]:
+        tensor = torch.zeros(stop + 64, dtype=getattr(torch, name), device=str(shareable))
+        x = xp.from_dlpack(tensor[start:stop])
+        x += 1
+        x[...] = xp.max(xp.stack([x, x + 1]), axis=0)
+        x[x > 0] = 3
+        assert tensor.tolist() == [0] * start + [3] * (stop - start) + [0] * 64
+
+
 @SIZES
 def test_an_export_outlives_its_array(torch, size):
     tensor = torch.from_dlpack(xp.ones(size) * 3)

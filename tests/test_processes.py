@@ -18,6 +18,8 @@ def test_a_forked_child_can_use_the_cpu_but_no_inherited_gpu(device):
 warnings.simplefilter("ignore", DeprecationWarning)  # About forking with threads.
 stored = xp.ones(2**20, dtype=xp.float32)
 xp.block_until_ready(stored, xp.ones(2**22, device="cpu"))
+square = xp.eye(64, dtype=xp.float32)
+xp.block_until_ready(xp.linalg.inv(square @ square), xp.fft.rfft(stored), xp.sort(stored))
 pending = stored + 1
 if os.fork() == 0:
     signal.alarm(30)
@@ -27,6 +29,7 @@ if os.fork() == 0:
         except RuntimeError as error:
             print("spawn" in str(error))
     del stored, pending
+    xp.release_memory()
     print(float(xp.sum(xp.ones(2**22, device="cpu"))))
     raise SystemExit
 print(os.wait()[1], float(xp.sum(pending)))"""
@@ -46,3 +49,14 @@ cycle = [x + 1, borrowed * 2, capsules]
 cycle.append(cycle)
 print("done")"""
     assert run_python(program, ARRAY_API_FRAME_DEVICE=str(device)) == "done"
+
+
+def test_kernels_compile_while_the_interpreter_exits():
+    program = """import atexit
+from array_api_frame_cpu.shelter import sheltered
+class Late:
+    def __del__(self, sheltered=sheltered):
+        print(sheltered(lambda: 6))
+late = Late()
+atexit.register(lambda: print(int(xp.max(xp.arange(2**20, device="cpu") // 2**18))))"""
+    assert run_python(program).split() == ["3", "6"]

@@ -15,11 +15,13 @@ import numpy as np
 from cupy.cuda import driver, runtime
 
 from array_api_frame.backend import PADDING, DType, Executor, HostArray, Kernel, Launch, Layout
-from array_api_frame_cuda import compiler, render, routines
+from array_api_frame_cuda import compiler, forks, render, routines
 from array_api_frame_cuda.routines.products import prepare_matmul
 
 _LEGACY_STREAM = 1  # Its handle in CUDA, DLPack and the CUDA array interface alike.
 _PINNED_BYTES = 4096  # Short reads arrive sooner in page-locked memory.
+
+forks.keep_inherited_objects_in_children()
 
 
 class DeviceBuffer:
@@ -98,7 +100,8 @@ class CudaExecutor(Executor):
         return partial(self._on_stream, self._on_device(prepare_matmul, dtype, a, b))
 
     def allocate(self, nbytes: int) -> DeviceBuffer:
-        # The pool frees its idle blocks and tries again before it raises a MemoryError.
+        # The pool frees its idle blocks and tries again before it raises a MemoryError. It rounds
+        # sizes up to 512 bytes, which gives kernels their PADDING.
         return DeviceBuffer(self._on_device(self._pool.malloc, nbytes), nbytes)
 
     def upload(self, data: HostArray) -> DeviceBuffer:
