@@ -61,6 +61,8 @@ def test_mistakes(device, rows, statement, error, cause):
 
 
 def test_a_result_too_big_for_memory_leaves_its_inputs_intact(device):
+    if device.kind == "cpu":
+        pytest.skip("a system that overcommits would grant it; the CPU is tested under a cap")
     x = xp.arange(2**20, dtype=xp.float32)
     with pytest.raises(MemoryError):
         xp.block_until_ready(x[:, None] * x)

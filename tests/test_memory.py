@@ -76,7 +76,7 @@ used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, used + 2**28))
 xp.block_until_ready(xp.ones(5 * 2**24))
 try:
-    xp.block_until_ready(xp.ones(2**28))
+    xp.block_until_ready(kept[: 2**8, None] * kept)
 except MemoryError:
     print(int(kept[-1]))"""
     assert run_python(program, ARRAY_API_FRAME_DEVICE="cpu") == str(2**21 - 2)
