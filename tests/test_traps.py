@@ -285,6 +285,15 @@ def test_threads_share_one_expression(device):
         assert list(pool.map(lambda k: float(xp.max(x * k + 1)), range(64))) == list(range(1, 65))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16"])
+def test_a_negated_narrow_integer_wraps_before_it_is_widened(device, compiled, dtype):
+    host = np.arange(2**16).astype(dtype)
+    x = xp.asarray(host, copy=True)
+    np.testing.assert_array_equal(xp.astype(-x, xp.int32), -host)
+    np.testing.assert_array_equal(xp.astype(-x, xp.int16), (-host).astype("int16"))
+    np.testing.assert_array_equal(-x == xp.flip(x) + 1, True)
+
+
 @pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "uint32"])
 def test_negated_integers_keep_their_sign_in_a_chain_of_extremes(device, compiled, dtype):
     hosts = np.random.default_rng(2).integers(-99, 99, (2, 4, 50)).astype(dtype)

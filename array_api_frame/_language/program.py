@@ -99,3 +99,17 @@ class Kernel:
             if negates and value.dtype.kind in "iu" and value.dtype.itemsize <= 4:
                 negations.add(value.number)
         return negations
+
+    def foldable_floats(self) -> set[int]:
+        """Return the numbers of the floats that a compiler might work out, as for `float(x < x)`.
+
+        Given 0 / 0, LLVM 22 may answer 0, and NVRTC 13.0 holds it equal to itself. So renderers
+        hide such operands. Float arithmetic on data is never folded, and needs no such care.
+        """
+        foldable: set[int] = set()
+        for value in self.instructions:
+            if value.dtype.kind == "f" and not value.op.startswith(("load", "parameter")):
+                known = [arg.number in foldable for arg in value.args if arg.dtype.kind == "f"]
+                if value.op == "variable" or (any if value.op == "select" else all)(known):
+                    foldable.add(value.number)
+        return foldable

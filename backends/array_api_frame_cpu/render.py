@@ -72,6 +72,7 @@ class _Printer:
         self.kernel = kernel
         self.lanes = kernel.lanes
         self.fast_masks = fast_masks
+        self.foldable = kernel.foldable_floats()
         self.entry: list[str] = []
         self.lines: list[str] = []
         self.names: dict[int, str] = {}
@@ -143,6 +144,10 @@ class _Printer:
 
     def instruction(self, value: Value) -> str:
         op, args, varying = value.op, value.args, value.varying
+        if op == "div" and value.number in self.foldable:
+            kind = self.type_of(value)
+            hidden = self.call(kind, "arithmetic.fence", self.typed(args[0], varying))
+            return self.let(f"fdiv {kind} {hidden}, {self.name(args[1], varying)}")
         if op in _ARITHMETIC:
             name = _ARITHMETIC[op][_COLUMN[args[0].dtype.kind]]
             return self.let(f"{name} {self.typed(args[0], varying)}, {self.name(args[1], varying)}")

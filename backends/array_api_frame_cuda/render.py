@@ -59,6 +59,14 @@ __device__ inline int opaque(int value) {
   asm("" : "+r"(value));
   return value;
 }
+__device__ inline float unfolded(float value) {
+  asm("" : "+f"(value));
+  return value;
+}
+__device__ inline double unfolded(double value) {
+  asm("" : "+d"(value));
+  return value;
+}
 """
 
 
@@ -138,7 +146,7 @@ def _expression(value: Value, names: list[str]) -> str:
     return _TEMPLATES[op].format(*names)
 
 
-def _statement(value: Value, negates: bool) -> str:
+def _statement(value: Value, negates: bool, foldable: bool) -> str:
     names, own, kind = [_name(arg) for arg in value.args], _name(value), _type(value.dtype)
     match value.op:
         case "store":
@@ -165,6 +173,9 @@ def _statement(value: Value, negates: bool) -> str:
             return f"if ({names[0]}) {{"
         case "end":
             return "}"
+    if foldable and value.op in ("mul", "div", "native"):  # These can overflow, or divide by zero.
+        place = -1 if value.args[0].op == "constant" else 0
+        names[place] = f"unfolded({names[place]})"
     expression = _expression(value, names)
     if value.dtype == np.int16 and value.op in ("neg", "abs", "sub"):
         expression = f"opaque({expression})"  # The assembler's 16-bit negation does not wrap.
@@ -198,11 +209,12 @@ def render(kernel: Kernel) -> str:
     restricted = "".join(f", {pointer} __restrict__ {name}" for name, pointer in pointers.items())
     lines += [f"__device__ __forceinline__ void run(const Arguments& arguments{restricted}) {{"]
     lines += local
-    depth, negations = 1, kernel.integer_negations()
+    depth, negations, foldable = 1, kernel.integer_negations(), kernel.foldable_floats()
     for value in kernel.instructions:
         if value.op != "constant":
             depth -= value.op == "end"
-            lines.append("  " * depth + _statement(value, value.number in negations))
+            statement = _statement(value, value.number in negations, value.number in foldable)
+            lines.append("  " * depth + statement)
             depth += value.op in ("loop", "when")
     passed = "".join(f", arguments.{name}" for name in pointers)
     bounds = f"__launch_bounds__({kernel.group_size})"
