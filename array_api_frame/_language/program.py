@@ -110,6 +110,12 @@ class Kernel:
         for value in self.instructions:
             if value.dtype.kind == "f" and not value.op.startswith(("load", "parameter")):
                 known = [arg.number in foldable for arg in value.args if arg.dtype.kind == "f"]
-                if value.op == "variable" or (any if value.op == "select" else all)(known):
+                chooses = value.op == "select" and not _pads(*value.args)
+                if value.op == "variable" or (any(known) if chooses else all(known)):
                     foldable.add(value.number)
         return foldable
+
+
+def _pads(condition: Value, inside: Value, outside: Value) -> bool:
+    """Whether a choice only puts a constant beyond a size that is given at launch."""
+    return condition.op == "lt" and (condition.args[1].op, outside.op) == ("parameter", "constant")

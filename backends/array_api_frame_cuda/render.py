@@ -46,6 +46,7 @@ _TEMPLATES = {
     "cast": "{0}",
     "get": "{0}",
 }
+_HIDDEN_ZERO = "blockIdx.y"  # Not even the assembler can know it.
 _PRELUDE = """template <class T, int N>
 struct alignas(sizeof(T) * N > 16 ? 16 : sizeof(T) * N) Run {
   T part[N];
@@ -107,6 +108,11 @@ def _math(name: str, dtype: DType, operands: list[str]) -> str:
     return f"{name}{'f' * (dtype.itemsize == 4)}({', '.join(operands)})"
 
 
+def _change_bits(name: str, dtype: DType, change: str) -> str:
+    bits = _TYPES[f"uint{8 * dtype.itemsize}"][0]
+    return f"bitcast<{_type(dtype)}>(bitcast<{bits}>({name}) {change})"
+
+
 def _expression(value: Value, names: list[str]) -> str:
     op, dtype = value.op, value.dtype
     # Signed overflow is undefined in C++, so integers wrap as unsigned ones.
@@ -121,13 +127,8 @@ def _expression(value: Value, names: list[str]) -> str:
         return _math(value.attribute or op, dtype, names)
     if op in ("neg", "abs") and dtype.kind == "f":
         # The instructions for these may drop the sign of a NaN, so work on the bits.
-        bits, sign = (
-            ("unsigned", "1u << 31")
-            if dtype.itemsize == 4
-            else ("unsigned long long", "1ull << 63")
-        )
-        change = f"^ ({sign})" if op == "neg" else f"& ~({sign})"
-        return f"bitcast<{_type(dtype)}>(bitcast<{bits}>({names[0]}) {change})"
+        sign = "1u << 31" if dtype.itemsize == 4 else "1ull << 63"
+        return _change_bits(names[0], dtype, f"^ ({sign})" if op == "neg" else f"& ~({sign})")
     match op:
         case "neg":
             return f"0 - {wide}{names[0]}"
@@ -173,14 +174,16 @@ def _statement(value: Value, negates: bool, foldable: bool) -> str:
             return f"if ({names[0]}) {{"
         case "end":
             return "}"
-    if foldable and value.op in ("mul", "div", "native"):  # These can overflow, or divide by zero.
-        place = -1 if value.args[0].op == "constant" else 0
+    if foldable and value.op in ("mul", "div"):  # These can overflow, or divide by zero.
+        place = int(value.args[0].op == "constant")
         names[place] = f"unfolded({names[place]})"
+    if foldable and value.op == "native":  # The assembler's folding rounds unlike the hardware.
+        names = [_change_bits(name, value.dtype, f"^ {_HIDDEN_ZERO}") for name in names]
     expression = _expression(value, names)
     if value.dtype == np.int16 and value.op in ("neg", "abs", "sub"):
         expression = f"opaque({expression})"  # The assembler's 16-bit negation does not wrap.
     if negates:
-        expression = f"({expression}) ^ blockIdx.y"  # A zero that the assembler cannot know.
+        expression = f"({expression}) ^ {_HIDDEN_ZERO}"
     return f"const {kind} {own} = {expression};"
 
 
