@@ -146,7 +146,10 @@ for _ in range(60):
         armed, stopped = False, stopped + 1
     assert int(xp.min(x[1:])) == int(xp.max(x)) in (before, before + 1)
 print(stopped > 0)"""
-    variables = {"DEVICE": str(device), "FUSION": "always", "CACHE": str(tmp_path)}
-    assert (
-        run_python(program, **{f"ARRAY_API_FRAME_{k}": v for k, v in variables.items()}) == "True"
+    printed = run_python(
+        program,
+        ARRAY_API_FRAME_DEVICE=str(device),
+        ARRAY_API_FRAME_FUSION="always",
+        ARRAY_API_FRAME_CACHE=str(tmp_path),
     )
+    assert printed == "True"

@@ -48,12 +48,9 @@ def test_a_function_of_known_values_gives_the_bits_of_unknown_ones(device, compi
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"], indirect=True)
 def test_a_known_nan_stays_a_nan(device, compiled, dtype):
-    def nan():
-        zero = xp.astype(x < x, dtype)
-        return xp.where(x > 1, zero, zero / zero)
-
     x = xp.asarray(np.ones(12, "float32"), copy=True)
-    assert np.isnan(np.array(nan())).all()
+    zero = xp.astype(x < x, dtype)
+    assert np.isnan(np.array(xp.where(x > 1, zero, zero / zero))).all()
     for compare in (xp.equal, xp.less_equal):
         zero = xp.astype(x < x, dtype)
         assert not xp.any(compare(zero / zero, zero / zero))
